@@ -1,0 +1,65 @@
+"""The right side of a statement, with its conditions."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ._validate import as_number
+
+
+def _as_float(name: str, value: Any) -> float:
+    try:
+        if np.ndim(value) == 0 and not isinstance(value, str):
+            return float(value)
+    except OverflowError:
+        return math.inf if value > 0 else -math.inf
+    except TypeError:
+        pass
+    raise ValueError(
+        f"A Bound's {name} must be one Python number, but is {value!r}. "
+        "Compute a right side that is an array, or depends on the draw, in draw()."
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class Bound:
+    """What a statement promises, computed on the host in Python floats.
+
+    Attributes:
+        value: The right side, or `None` where it depends on the draw.
+        failure_probability: The share q of draws on which the statement may fail.
+        hypotheses: Each condition's text, and whether it is met.
+        terms: Named parts of the formula.
+        trivial: What the left side can never exceed anyway.
+    """
+
+    value: float | None
+    _: dataclasses.KW_ONLY
+    failure_probability: float = 0.0
+    hypotheses: Mapping[str, bool] = dataclasses.field(default_factory=dict)
+    terms: Mapping[str, float] = dataclasses.field(default_factory=dict)
+    trivial: float | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("hypotheses", "terms"):
+            if not isinstance(getattr(self, name), Mapping):
+                raise ValueError(f"A Bound's {name} must be a dict keyed by text.")
+        plain = {
+            "value": None if self.value is None else _as_float("value", self.value),
+            "failure_probability": as_number(
+                "failure_probability", self.failure_probability, least=0, finite=False
+            ),
+            "hypotheses": {str(text): bool(met) for text, met in self.hypotheses.items()},
+            "terms": {str(name): _as_float("term", term) for name, term in self.terms.items()},
+            "trivial": None if self.trivial is None else _as_float("trivial", self.trivial),
+        }
+        for name, value in plain.items():
+            object.__setattr__(self, name, value)
+
+
+def at_most(value: float, limit: float) -> bool:
+    """value ≤ limit up to rounding, so that η = 4/ρ² meets η ≤ 4/ρ² however it was computed."""
+    return value <= limit or math.isclose(value, limit, rel_tol=1e-12)

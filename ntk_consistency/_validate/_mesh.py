@@ -1,0 +1,50 @@
+"""Moving values between one process and a mesh that may span many."""
+
+from typing import Any
+
+import equinox as eqx
+import jax
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from jaxtyping import PyTree
+
+from ._scalars import is_traced
+
+
+def as_mesh(mesh: Any) -> Mesh | None:
+    """The devices of `mesh` along one automatic axis, whatever axes it came with."""
+    if mesh is None:
+        return None
+    if not isinstance(mesh, Mesh):
+        raise ValueError(
+            f"mesh must be a jax.sharding.Mesh, but is {mesh!r}. "
+            "Use jax.make_mesh((jax.device_count(),), ('devices',))."
+        )
+    return Mesh(mesh.devices.ravel(), ("devices",), axis_types=(jax.sharding.AxisType.Auto,))
+
+
+def replicate(tree: PyTree, mesh: Mesh | None) -> PyTree:
+    """Copy arrays, which every process holds alike, to each device of the mesh."""
+    if mesh is None:
+        return tree
+    sharding = NamedSharding(mesh, PartitionSpec())
+
+    def place(leaf: Any) -> Any:
+        if not eqx.is_array(leaf) or is_traced(leaf):
+            return leaf
+        host = np.asarray(leaf)
+        return jax.make_array_from_callback(host.shape, sharding, lambda index: host[index])
+
+    return jax.tree.map(place, tree)
+
+
+def collect(tree: PyTree, mesh: Mesh | None) -> PyTree:
+    """Gather arrays from the mesh onto one local device, so each process has them whole."""
+    if mesh is None or is_traced(tree):
+        return tree
+    whole = jax.jit(_identity, out_shardings=NamedSharding(mesh, PartitionSpec()))(tree)
+    return jax.tree.map(lambda leaf: jax.numpy.asarray(np.asarray(leaf.addressable_data(0))), whole)
+
+
+def _identity(tree: PyTree) -> PyTree:
+    return tree
