@@ -1,0 +1,47 @@
+"""What every engine for a finite network takes and returns."""
+
+import abc
+from collections.abc import Callable
+from typing import NamedTuple
+
+import equinox as eqx
+from jaxtyping import Array, Bool, Float
+
+Total = Callable[[Array], Array]
+
+
+class Sample(NamedTuple):
+    x: Float[Array, "n d"]
+    y: Float[Array, " n"]
+    weight: Float[Array, " n"]
+
+
+class Units(NamedTuple):
+    """f(x) = Σⱼ coefficientsⱼ · 1[gatesⱼ·x ≥ 0] · weightsⱼ·x, with one unit in each column."""
+
+    coefficients: Float[Array, " m"]
+    weights: Float[Array, "d m"]
+    frozen_gates: Float[Array, "d m"] | None
+
+    @property
+    def gates(self) -> Float[Array, "d m"]:
+        return self.weights if self.frozen_gates is None else self.frozen_gates
+
+
+class Engine(eqx.Module):
+    """A sample, arranged once for many steps."""
+
+    sample: eqx.AbstractVar[Sample]
+
+    @abc.abstractmethod
+    def __init__(self, sample: Sample) -> None: ...
+
+    @abc.abstractmethod
+    def evaluate(
+        self, units: Units, total: Total, needs_gradient: Bool[Array, ""]
+    ) -> tuple[Float[Array, " n"], Float[Array, "d m"]]:
+        """The logits in the order of `self.sample`, and the gradient of its risk in the weights.
+
+        `total` sums partial logits over the devices that share the units. Unless
+        `needs_gradient`, the gradient may be anything.
+        """

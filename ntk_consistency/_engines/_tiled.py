@@ -1,0 +1,62 @@
+"""The engine for any dimension: one pass over tiles of examples and units."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float
+
+from .. import _arrays
+from .._arrays import dot, even_tile, join, scan, split
+from .._gates import closed_gates, preactivations
+from .._loss import logit_slopes
+from ._engine import Engine, Sample, Total, Units
+
+_DEEP = 128  # from this dimension the products dominate, and run fastest on large tiles
+
+
+def _tile_shape(n: int, m: int, d: int) -> tuple[int, int]:
+    """The examples and units in a tile. A row of tiles keeps one byte for each of its gates."""
+    if not _arrays.on_cpu():
+        rows, units, gate_bytes = 2**13, 2**14, 2**30
+    elif d >= _DEEP:
+        rows, units, gate_bytes = 2**12, 2**12, 2**26
+    else:
+        rows, units, gate_bytes = 2**8, 2**10, 2**27
+    return even_tile(n, max(8, min(rows, gate_bytes // m))), even_tile(m, units)
+
+
+class Tiled(Engine):
+    sample: Sample
+
+    def __init__(self, sample: Sample) -> None:
+        self.sample = sample
+
+    def evaluate(
+        self, units: Units, total: Total, needs_gradient: Bool[Array, ""]
+    ) -> tuple[Float[Array, " n"], Float[Array, "d m"]]:
+        (n, d), m = self.sample.x.shape, len(units.coefficients)
+        height, width = _tile_shape(n, m, d)
+        blocks = jax.tree.map(lambda leaf: jnp.moveaxis(split(leaf.T, width), 1, -1), units)
+
+        def visit_examples(sums: Array, tile: Sample) -> tuple[Array, Array]:
+            def forward(logits: Array, block: Units) -> tuple[Array, Array]:
+                closed = closed_gates(tile.x, block.gates)
+                hidden = jnp.where(closed, 0, preactivations(tile.x, block.weights))
+                return logits + dot(hidden, block.coefficients), closed
+
+            logits, closed = scan(forward, jnp.zeros_like(tile.y), blocks)
+            logits = total(logits)
+            pulls = tile.x.T * logit_slopes(logits, tile.y, tile.weight)
+
+            def backward() -> Array:
+                def block_sums(_: None, closed: Array) -> tuple[None, Array]:
+                    return None, dot(pulls, (~closed).astype(pulls.dtype))
+
+                return sums + scan(block_sums, None, closed)[1]
+
+            if d < _DEEP:
+                return backward(), logits
+            return jax.lax.cond(needs_gradient, backward, lambda: sums), logits
+
+        tiles = jax.tree.map(lambda leaf: split(leaf, height), self.sample)
+        sums, logits = scan(visit_examples, jnp.zeros_like(blocks.weights), tiles)
+        return join(logits, n), join(jnp.moveaxis(sums, 1, -1), m).T * units.coefficients

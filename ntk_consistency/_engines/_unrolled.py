@@ -1,0 +1,67 @@
+"""The engine for a few dimensions on a CPU: multiply-adds that never store an activation.
+
+Each pass unrolls a few terms of its sum and vectorises over the other axis, so it compiles to one
+loop with no reduction.
+"""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float
+
+from .._arrays import even_tile, scan, split
+from .._gates import inner, is_closed
+from .._loss import logit_slopes
+from ._engine import Engine, Sample, Total, Units
+
+_TERMS = 16
+
+
+class Unrolled(Engine):
+    sample: Sample
+
+    def __init__(self, sample: Sample) -> None:
+        self.sample = sample
+
+    def evaluate(
+        self, units: Units, total: Total, needs_gradient: Bool[Array, ""]
+    ) -> tuple[Float[Array, " n"], Float[Array, "d m"]]:
+        x, y, weight = self.sample
+        logits = total(_logits(x, units))
+        pulls = x * logit_slopes(logits, y, weight)[:, None]
+        return logits, _gated_sums(x, pulls, units.gates) * units.coefficients
+
+
+def _logits(x: Float[Array, "n d"], units: Units) -> Float[Array, " n"]:
+    coordinates = list(x.T)
+    size = even_tile(len(units.coefficients), _TERMS)
+
+    def add_units(logits: Array, block: Units) -> tuple[Array, None]:
+        for j in range(size):
+            value = inner(coordinates, block.weights[j])
+            if block.frozen_gates is None:
+                hidden = jnp.maximum(value, 0)
+            else:
+                hidden = jnp.where(is_closed(coordinates, block.frozen_gates[j]), 0, value)
+            logits += block.coefficients[j] * hidden
+        return logits, None
+
+    blocks = jax.tree.map(lambda leaf: split(leaf.T, size), units)
+    return scan(add_units, jnp.zeros_like(x[:, 0]), blocks)[0]
+
+
+def _gated_sums(
+    x: Float[Array, "n d"], pulls: Float[Array, "n d"], gates: Float[Array, "d m"]
+) -> Float[Array, "d m"]:
+    """For each unit, the sum of `pulls` over the examples at which it is open."""
+    coordinates = list(gates)
+    size = even_tile(len(x), _TERMS)
+
+    def add_examples(sums: list[Array], tile: tuple[Array, Array]) -> tuple[list[Array], None]:
+        rows, row_pulls = tile
+        for i in range(size):
+            closed = is_closed(rows[i], coordinates)
+            sums = [part + jnp.where(closed, 0, row_pulls[i, k]) for k, part in enumerate(sums)]
+        return sums, None
+
+    start = [jnp.zeros_like(coordinate) for coordinate in coordinates]
+    return jnp.stack(scan(add_examples, start, (split(x, size), split(pulls, size)))[0])

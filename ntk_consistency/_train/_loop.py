@@ -1,0 +1,169 @@
+"""The loop that every descent shares: it records, selects the best iterate, and stops."""
+
+import abc
+import time
+from collections.abc import Callable
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int, PyTree
+
+from .._progress import progress_bar
+
+Model = TypeVar("Model")
+_LONGEST_CHUNK = 256
+
+
+class Run(eqx.Module, Generic[Model]):
+    """The outcome of `train` or `train_limit`.
+
+    Attributes:
+        best: The paper's W_{≤t}: the iterate of least empirical risk within the radius, and the
+            earliest on a tie.
+        best_step: Its index.
+        last: The last iterate.
+        risks: The empirical risk of each iterate, from step 0.
+        distances: ‖W − W₀‖ of each iterate.
+        monitored: `monitor(iterate)`, stacked likewise; `None` without a monitor.
+        finite: False after a NaN or an overflow.
+    """
+
+    best: Model
+    best_step: Int[Array, ""]
+    last: Model
+    risks: Float[Array, " iterates"]
+    distances: Float[Array, " iterates"]
+    monitored: PyTree
+    finite: Bool[Array, ""]
+
+
+class State(NamedTuple):
+    point: Array  # with the distance, enough to build the iterate
+    distance: Float[Array, ""]
+    memory: PyTree  # whatever else the next step needs
+
+
+class Descent(eqx.Module):
+    @abc.abstractmethod
+    def start(self) -> State: ...
+
+    @abc.abstractmethod
+    def step(self, state: State, goes_on: Bool[Array, ""]) -> tuple[Float[Array, ""], State]:
+        """The risk at `state`, and the next state, which may be anything unless `goes_on`."""
+
+    @abc.abstractmethod
+    def iterate(self, point: Array, distance: Float[Array, ""]) -> Any: ...
+
+
+class Plan(NamedTuple):
+    steps: int
+    radius: Float[Array, ""]
+    stop_at_radius: bool
+    monitor: Callable[[Any], PyTree] | None
+
+
+class _Best(NamedTuple):
+    point: Array
+    distance: Float[Array, ""]
+    risk: Float[Array, ""]
+    step: Int[Array, ""]
+
+
+class _Carry(NamedTuple):
+    state: State
+    best: _Best
+    step: Int[Array, ""]
+    done: Bool[Array, ""]
+
+
+def _where(condition: Array, this: PyTree, other: PyTree) -> PyTree:
+    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), this, other)
+
+
+def _first_carry(descent: Descent) -> _Carry:
+    state, zero = descent.start(), jnp.zeros((), jnp.int32)
+    best = _Best(state.point, state.distance, jnp.full_like(state.distance, jnp.inf), zero)
+    return _Carry(state, best, zero, jnp.zeros((), bool))
+
+
+def _visit(descent: Descent, plan: Plan, carry: _Carry) -> tuple[_Carry, PyTree]:
+    """Record the current iterate, then move to the next unless this one is the last."""
+    state, goes_on = carry.state, carry.step < min(plan.steps, 2**31 - 1)
+    risk, following = descent.step(state, goes_on)
+    monitored = None
+    if plan.monitor is not None:
+        monitored = plan.monitor(descent.iterate(state.point, state.distance))
+    improves = (state.distance <= plan.radius) & (risk < carry.best.risk)
+    best = _where(improves, _Best(state.point, state.distance, risk, carry.step), carry.best)
+    if plan.stop_at_radius:
+        goes_on &= ~(following.distance > plan.radius)
+    point, distance = _where(goes_on, following[:2], state[:2])
+    carry = _Carry(State(point, distance, following.memory), best, carry.step + 1, ~goes_on)
+    return carry, (risk, state.distance, monitored)
+
+
+def _finish(descent: Descent, carry: _Carry, records: PyTree) -> Run:
+    risks, distances, monitored = records
+    return Run(
+        best=descent.iterate(carry.best.point, carry.best.distance),
+        best_step=carry.best.step,
+        last=descent.iterate(carry.state.point, carry.state.distance),
+        risks=risks,
+        distances=distances,
+        monitored=monitored,
+        finite=jnp.isfinite(risks).all() & jnp.isfinite(distances).all(),
+    )
+
+
+@eqx.filter_jit
+def run_at_once(build: Callable[..., Descent], arguments: tuple, plan: Plan) -> Run:
+    """The whole of `build(*arguments)` as one scan."""
+    descent = build(*arguments)
+    carry, records = jax.lax.scan(
+        lambda carry, _: _visit(descent, plan, carry), _first_carry(descent), length=plan.steps + 1
+    )
+    return _finish(descent, carry, records)
+
+
+@eqx.filter_jit
+def _visit_chunk(
+    descent: Descent, plan: Plan, carry: _Carry, length: Array
+) -> tuple[_Carry, PyTree]:
+    """Visit up to `length` iterates. Records past the last one visited are zeros."""
+    capacity = min(plan.steps + 1, _LONGEST_CHUNK)
+    shapes = jax.eval_shape(lambda: _visit(descent, plan, carry)[1])
+    empty = jax.tree.map(lambda leaf: jnp.zeros((capacity, *leaf.shape), leaf.dtype), shapes)
+
+    def unfinished(loop: tuple[_Carry, PyTree]) -> Array:
+        return ~loop[0].done & (loop[0].step - carry.step < length)
+
+    def advance(loop: tuple[_Carry, PyTree]) -> tuple[_Carry, PyTree]:
+        slot = loop[0].step - carry.step
+        following, record = _visit(descent, plan, loop[0])
+        return following, jax.tree.map(lambda all_, one: all_.at[slot].set(one), loop[1], record)
+
+    return jax.lax.while_loop(unfinished, advance, (carry, empty))
+
+
+def run_in_chunks(
+    build: Callable[..., Descent], arguments: tuple, plan: Plan, *, progress: bool
+) -> Run:
+    """The same run, returning to the host a few times a second to show progress or to stop."""
+    with progress_bar("training", plan.steps, show=progress) as advance:
+        descent = eqx.filter_jit(build)(*arguments)
+        carry = eqx.filter_jit(_first_carry)(descent)
+        chunks, length, visited = [], 1, 0
+        while not carry.done:
+            began = time.monotonic()
+            carry, records = _visit_chunk(descent, plan, carry, np.asarray(length, np.int32))
+            count = int(carry.step) - visited
+            chunks.append(jax.tree.map(lambda leaf, k=count: np.asarray(leaf)[:k].copy(), records))
+            advance(count - (visited == 0))
+            visited += count
+            if time.monotonic() - began < 0.2:
+                length = min(2 * length, _LONGEST_CHUNK)
+    records = jax.tree.map(lambda *parts: np.concatenate(parts), *chunks)
+    return eqx.filter_jit(_finish)(descent, carry, records)
