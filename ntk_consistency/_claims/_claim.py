@@ -1,0 +1,129 @@
+"""The base class of claims."""
+
+import abc
+import copy
+import dataclasses
+import functools
+import inspect
+import re
+import types
+import typing
+from collections.abc import Callable
+from typing import Any, ClassVar, Self, TypeVar
+
+import equinox as eqx
+import numpy as np
+from jaxtyping import PRNGKeyArray
+
+from .._bound import Bound
+from .._validate import as_count, as_number
+from ._inequality import Inequality
+
+AnyClaim = TypeVar("AnyClaim", bound="Claim")
+
+
+class Claim(eqx.Module):
+    """The statement "with probability at least 1 − q over a draw, lhs ≤ rhs".
+
+    A subclass declares its parameters as fields, states itself in its docstring, and defines
+    `draw` and usually `bound`. A field annotated `float` is a Python float in `bound` and a tracer
+    in `draw`, so changing it does not recompile. Int, bool, str and callable fields are static.
+
+    Class variables:
+        traced: If False, `draw` runs eagerly, one draw at a time, and may call SciPy or a solver.
+        default_draws: The number of draws when q = 0 or q ≥ 1.
+        max_draws: The cap on the 20/q draws that are taken otherwise.
+    """
+
+    traced: ClassVar[bool] = True
+    default_draws: ClassVar[int] = 1000
+    max_draws: ClassVar[int] = 200_000
+
+    def bound(self) -> Bound:
+        """The promise, in Python floats. By default the claim must hold on every draw."""
+        return Bound(None)
+
+    @abc.abstractmethod
+    def draw(self, key: PRNGKeyArray, bound: Any) -> Inequality:
+        """Measure both sides on one random instance. `bound` is the value of `self.bound()`."""
+
+    def exact_failure_probability(self, bound: Any) -> float | None:
+        """The probability that a draw is violated, where a formula gives it."""
+        return None
+
+    # The package's own claims override these hooks.
+
+    def _name(self) -> str:
+        return type(self).__name__
+
+    def _statement(self) -> str:
+        """The docstring of the nearest class that was given one."""
+        for cls in type(self).__mro__[: type(self).__mro__.index(Claim)]:
+            doc = cls.__dict__.get("__doc__")
+            if doc and not doc.startswith(f"{cls.__name__}("):  # dataclasses invent those
+                return inspect.cleandoc(doc)
+        return ""
+
+    def _parameters(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+    def _replace(self, **changes: Any) -> Self:
+        return dataclasses.replace(self, **changes)
+
+    def _notes(self) -> tuple[str, ...]:
+        """What a reader of the verdict must also know."""
+        return ()
+
+    def _as_drawn(self) -> Self:
+        """Reset the fields that `draw` does not read, so that variants share one compilation."""
+        return self
+
+    def _reported(self, bound: Bound) -> Bound:
+        """The bound that the draws are in effect held to."""
+        return bound
+
+
+@functools.cache
+def field_kinds(cls: type) -> dict[str, type]:
+    """`float` or `int` for each field annotated so, with or without `| None`."""
+    kinds = {}
+    for field in dataclasses.fields(cls):
+        if isinstance(field.type, str):  # under `from __future__ import annotations`
+            words = set(re.findall(r"\w+", field.type)) - {"typing", "Optional", "Union", "None"}
+            members = {{"float": float, "int": int}.get(word) for word in words}
+        elif typing.get_origin(field.type) in (typing.Union, types.UnionType):
+            members = set(typing.get_args(field.type)) - {type(None)}
+        else:
+            members = {field.type} if field.type in (float, int) else set()
+        if members and members <= {float, int} and not field.metadata.get("static"):
+            kinds[field.name] = float if float in members else int
+    return kinds
+
+
+def _convert(claim: AnyClaim, as_float: Callable[[float], Any]) -> AnyClaim:
+    converted, kinds = copy.copy(claim), field_kinds(type(claim))
+    for field in dataclasses.fields(claim):
+        value = getattr(claim, field.name)
+        if isinstance(value, Claim):
+            value = _convert(value, as_float)
+        elif value is not None and kinds.get(field.name) is float:
+            is_nan = isinstance(value, float) and value != value  # left for the draws to report
+            value = as_float(value if is_nan else as_number(field.name, value, finite=False))
+        elif value is not None and kinds.get(field.name) is int and type(value) is not bool:
+            value = as_count(field.name, value, least=-np.inf)
+        object.__setattr__(converted, field.name, value)
+    return converted
+
+
+def for_host(claim: AnyClaim) -> AnyClaim:
+    """A copy whose float and int fields hold exactly those Python types."""
+    if not isinstance(claim, Claim):
+        is_class = isinstance(claim, type) and issubclass(claim, Claim)
+        cure = f"Call it: {claim.__name__}(...)." if is_class else "Subclass ntk.Claim."
+        raise TypeError(f"Expected an instance of a Claim, but got {claim!r}. {cure}")
+    return _convert(claim, float)
+
+
+def for_tracing(claim: AnyClaim) -> AnyClaim:
+    """A copy whose float fields are arrays, which `eqx.filter_jit` traces."""
+    return _convert(claim._as_drawn(), np.float64)

@@ -1,0 +1,48 @@
+"""Parameters as plain values and short text."""
+
+import dataclasses
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+import equinox as eqx
+import numpy as np
+
+Plain = bool | int | float | str | None
+
+
+def plain(value: Any) -> Plain:
+    """A number, truth value or text as it is, and a short description of anything else."""
+    if isinstance(value, np.generic):
+        return value.item()
+    return value if isinstance(value, Plain) else describe(value)
+
+
+def describe(value: Any) -> str:
+    if isinstance(value, int) and abs(value) < 10**9:
+        return str(value)
+    if isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**300):
+        return f"{value:.6g}"
+    if eqx.is_array(value):
+        return (
+            describe(value.item())
+            if value.ndim == 0
+            else "×".join(map(str, value.shape)) + " array"
+        )
+    if isinstance(value, eqx.Module):
+        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return call_text(type(value).__name__, fields)
+    if inspect.isroutine(value):
+        return getattr(value, "__name__", "function")
+    text = str(value)
+    return text if len(text) <= 80 else text[:79] + "…"
+
+
+def call_text(name: str, parameters: Mapping[str, Any]) -> str:
+    """`Name(a=1, b=2)`, without the parameters that are unset."""
+    shown = {
+        k: v
+        for k, v in parameters.items()
+        if v is not None and not (isinstance(v, tuple) and not v)
+    }
+    return f"{name}({', '.join(f'{key}={describe(value)}' for key, value in shown.items())})"

@@ -1,0 +1,133 @@
+"""`verify` and `replay`."""
+
+import math
+from typing import Any
+
+import jax
+import numpy as np
+from jax.sharding import Mesh
+
+from .._bound import Bound
+from .._validate import as_count, as_mesh, as_number
+from . import _verdict
+from ._claim import Claim, for_host
+from ._describe import plain
+from ._inequality import UNDECIDED, VIOLATED, Inequality
+from ._result import Result, Witness
+from ._runner import one_inequality, run_draws
+
+
+def verify(
+    claim: Claim,
+    *,
+    seed: int = 0,
+    draws: int | None = None,
+    alpha: float = 1e-3,
+    batch_size: int | None = None,
+    mesh: Mesh | None = None,
+) -> Result:
+    """Test a claim on random draws, in float64 whatever the caller's setting.
+
+    Args:
+        claim: What to check.
+        seed: Draw i uses `fold_in(key(seed), i)`, whatever the batch size or mesh.
+        draws: By default 20/q, up to `claim.max_draws`; `claim.default_draws` if q = 0 or q ≥ 1.
+        alpha: The chance of refuting a true claim, and of upholding a false one, is at most this.
+        batch_size: Draws to run at once on each device; by default chosen from the draw's size.
+        mesh: Devices to spread the draws over. A claim with `traced = False` ignores it.
+    """
+    host = for_host(claim)
+    seed, alpha = as_seed(seed), as_number("alpha", alpha, above=0, below=0.5)
+    batch_size = None if batch_size is None else as_count("batch_size", batch_size)
+    with jax.enable_x64(True):
+        bound = checked_bound(host)
+        q = bound.failure_probability
+        draws = default_draws(host, q) if draws is None else as_count("draws", draws)
+        exact = host.exact_failure_probability(bound.value)
+        if exact is not None:
+            exact = as_number("exact_failure_probability", exact, least=0, most=1)
+        summaries, index, worst, _ = run_draws(
+            host, bound.value, seed=seed, draws=draws, batch_size=batch_size, mesh=as_mesh(mesh)
+        )
+        claim_notes = host._notes()
+
+    counts = _verdict.Counts(
+        draws=draws,
+        violations=int(np.sum(summaries.status == VIOLATED)),
+        undecided=int(np.sum(summaries.status == UNDECIDED)),
+        with_nan=int(np.sum(summaries.has_nan)),
+        given=int(np.sum(summaries.given)),
+    )
+    if exact is not None:
+        _verdict.require_agreement(host._name(), exact, counts)
+    interval = _verdict.failure_interval(counts, alpha) if exact is None else (exact, exact)
+    verdict, notes = _verdict.decide(bound, counts, interval, exact, alpha)
+    bound = host._reported(bound)
+    return Result(
+        verdict=verdict,
+        claim=claim,
+        name=host._name(),
+        parameters={name: plain(value) for name, value in host._parameters().items()},
+        statement=host._statement(),
+        notes=(*notes, *claim_notes),
+        vacuous=q >= 1 or _no_better_than_trivial(bound, summaries.rhs),
+        looseness=_verdict.looseness(summaries.ratio, q),
+        draws=draws,
+        violations=counts.violations,
+        undecided=counts.undecided,
+        failure_interval=interval,
+        bound=bound,
+        seed=seed,
+        alpha=alpha,
+        lhs=np.where(summaries.given, summaries.lhs, np.nan),
+        rhs=np.where(summaries.given, summaries.rhs, np.nan),
+        witness=Witness(
+            index=index, lhs=worst.lhs, rhs=worst.rhs, lhs_upper=worst.lhs_upper, data=worst.witness
+        ),
+    )
+
+
+def replay(result: Result, *, claim: Claim | None = None) -> Inequality:
+    """The witness's `Inequality`, computed again. A result loaded from a file needs its `claim`."""
+    if not isinstance(result, Result):
+        raise TypeError(f"replay takes the Result of verify, but got a {type(result).__name__}.")
+    claim = result.claim if claim is None else claim
+    if claim is None:
+        raise ValueError(
+            f"This result was loaded without its claim. Pass claim={result.name}(...)."
+        )
+    host = for_host(claim)
+    with jax.enable_x64(True):
+        return one_inequality(host, checked_bound(host).value, result.seed, result.witness.index)
+
+
+def as_seed(seed: Any) -> int:
+    seed = as_count("seed", seed, least=0)
+    if seed >= 2**63:
+        raise ValueError(f"seed must be below 2**63, but is {seed}.")
+    return seed
+
+
+def checked_bound(claim: Claim) -> Bound:
+    bound = claim.bound()
+    if not isinstance(bound, Bound):
+        raise TypeError(
+            f"bound() must return an ntk.Bound, but returned a {type(bound).__name__}. "
+            "Write `return ntk.Bound(value, failure_probability=...)`."
+        )
+    return bound
+
+
+def default_draws(claim: Claim, q: float) -> int:
+    """Enough that a stray violation does not spoil a true claim."""
+    if 0 < q < 1:
+        return math.ceil(min(20 / q - 1e-6, as_count("max_draws", claim.max_draws)))
+    return as_count("default_draws", claim.default_draws)
+
+
+def _no_better_than_trivial(bound: Bound, measured_rhs: np.ndarray) -> bool:
+    if bound.value == math.inf:
+        return True
+    if bound.trivial is None:
+        return False
+    return bool(np.all((measured_rhs if bound.value is None else bound.value) >= bound.trivial))
