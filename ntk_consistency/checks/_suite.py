@@ -1,0 +1,75 @@
+"""Choosing the instances that the command line runs, and running them."""
+
+import os
+import re
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+from .._claims import Result, verify
+from .._progress import progress_bar
+from ..data import Empirical, Task
+from ._catalogue import ALIASES, CASES, Case
+from ._statement import Inapplicable, Statement
+
+
+class Skipped(NamedTuple):
+    name: str
+    label: str
+    reason: str
+
+
+def _matches(wanted: str, name: str) -> bool:
+    """By prefix, in any case, with or without "Lemma" and dots. A number must match whole."""
+    wanted = re.sub(r"\((\d)\)", r"part\1", wanted.lower())
+    wanted, name = re.sub(r"[\s._-]", "", wanted), name.lower()
+    pattern = re.escape(wanted) + r"(?!\d)" * wanted[-1:].isdigit()
+    return bool(
+        wanted and re.match(f"(lemma|theorem|corollary|proposition|equation)?{pattern}", name)
+    )
+
+
+def select(names: Sequence[str]) -> list[Case]:
+    classes = {type(case.claim).__name__: type(case.claim) for case in CASES} | ALIASES
+    chosen = set() if names else set(classes.values())
+    for wanted in names:
+        found = {cls for name, cls in classes.items() if _matches(wanted, name)}
+        if not found:
+            raise ValueError(f"No statement is named {wanted!r}. Choose from {', '.join(classes)}.")
+        chosen |= found
+    return [case for case in CASES if type(case.claim) in chosen]
+
+
+def on_task(cases: Sequence[Case], task: Task) -> tuple[list[Case], list[Skipped]]:
+    """The same cases on the task's training set, and the reason for each that cannot use it."""
+    population = Empirical(task.x_train, task.y_train)
+    moved, skipped = [], []
+    for case in cases:
+        assert isinstance(case.claim, Statement)
+        try:
+            moved.append(case._replace(claim=case.claim._on_data(population)))
+        except Inapplicable as reason:
+            skipped.append(Skipped(case.claim._name(), case.label, str(reason)))
+    return moved, skipped
+
+
+def run(cases: Sequence[Case], *, seed: int, progress: bool = True) -> list[Result]:
+    """Verify each case. One class compiles on another thread while the next is traced."""
+    by_class: dict[type, list[int]] = {}
+    for index, case in enumerate(cases):
+        by_class.setdefault(type(case.claim), []).append(index)
+    results: dict[int, Result] = {}
+
+    with progress_bar("checking", len(cases), show=progress) as advance:
+
+        def verify_in_turn(indices: list[int]) -> None:  # they often share one compilation
+            for index in indices:
+                results[index] = verify(cases[index].claim, seed=seed)
+                advance()
+
+        pool = ThreadPoolExecutor(min(4, (os.cpu_count() or 1) + 1))
+        try:
+            list(pool.map(verify_in_turn, reversed(by_class.values())))  # the costliest come last
+        finally:
+            pool.shutdown(cancel_futures=True)
+    return [results[index] for index in range(len(cases))]
