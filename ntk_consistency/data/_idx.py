@@ -27,9 +27,13 @@ def _files_in(folder: Path) -> dict[str, Path]:
     return {key: by_stem[stem] for key, stem in STEMS.items() if stem in by_stem}
 
 
-def read_folder(root: Path) -> dict[str, np.ndarray]:
+def find_files(root: Path) -> dict[str, Path]:
     folders = [root, root / "raw", root / "MNIST" / "raw", root / "FashionMNIST" / "raw"]
-    files = max((_files_in(folder) for folder in folders), key=len)
+    return max((_files_in(folder) for folder in folders), key=len)
+
+
+def read_folder(root: Path) -> dict[str, np.ndarray]:
+    files = find_files(root)
     has_test = "x_test" in files or "y_test" in files
     wanted = [key for key in STEMS if has_test or key.endswith("train")]
     if missing := [STEMS[key] for key in wanted if key not in files]:
