@@ -10,15 +10,21 @@ if TYPE_CHECKING:
     from . import bounds as bounds
     from . import checks as checks
     from . import data as data
+    from . import io as io
     from . import metrics as metrics
+    from . import report as report
+    from . import reference as reference
     from . import suprema as suprema
     from . import testing as testing
     from ._bound import Bound as Bound
     from ._claims import Claim as Claim
     from ._claims import Inequality as Inequality
+    from ._claims import Range as Range
     from ._claims import Result as Result
     from ._claims import Verdict as Verdict
+    from ._claims import falsify as falsify
     from ._claims import replay as replay
+    from ._claims import scaling as scaling
     from ._claims import tighten as tighten
     from ._claims import verify as verify
     from ._features import empirical_kernel as empirical_kernel
@@ -33,10 +39,31 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-_SUBMODULES = ("bounds", "checks", "data", "metrics", "suprema", "testing")
+_SUBMODULES = (
+    "bounds",
+    "checks",
+    "data",
+    "io",
+    "metrics",
+    "report",
+    "reference",
+    "suprema",
+    "testing",
+)
 _EXPORTS = {
     "_bound": ("Bound",),
-    "_claims": ("Claim", "Inequality", "Result", "Verdict", "replay", "tighten", "verify"),
+    "_claims": (
+        "Claim",
+        "Inequality",
+        "Range",
+        "Result",
+        "Verdict",
+        "falsify",
+        "replay",
+        "scaling",
+        "tighten",
+        "verify",
+    ),
     "_features": ("empirical_kernel", "features", "limit_kernel", "linearized"),
     "_network": ("Network", "init_network"),
     "_train": ("Run", "train", "train_limit"),
