@@ -1,18 +1,14 @@
 """Assertions on claims, for pytest or any other runner."""
 
+import shlex
+import sys
 from typing import Any
 
 from ._claims import Claim, Result, Verdict, verify
+from ._claims._describe import call_text
+from ._claims._source import claim_source
 
 __all__ = ["assert_holds", "assert_refuted"]
-
-
-def _assert_verdict(wanted: Verdict, claim: Claim, options: dict[str, Any]) -> Result:
-    __tracebackhide__ = True
-    result = verify(claim, **options)
-    if result.verdict != wanted:
-        raise AssertionError(f"Expected the verdict '{wanted}', but got\n{result}")
-    return result
 
 
 def assert_holds(claim: Claim, **options: Any) -> Result:
@@ -25,3 +21,44 @@ def assert_refuted(claim: Claim, **options: Any) -> Result:
     """Fail unless `verify(claim, **options)` says `refuted`. Returns the result."""
     __tracebackhide__ = True
     return _assert_verdict(Verdict.refuted, claim, options)
+
+
+def _assert_verdict(wanted: Verdict, claim: Claim, options: dict[str, Any]) -> Result:
+    __tracebackhide__ = True
+    session = _pytest_session()
+    result = verify(claim, **(session.options if session else {}) | options)
+    if session:
+        session.pending.append(_row(result, wanted))
+    if result.verdict == wanted:
+        return result
+
+    source = claim_source(claim)
+    call = f"seed={result.seed}, draws={result.draws}, alpha={result.alpha!r}"
+    lines = [
+        f"Expected the verdict '{wanted}', but got",
+        str(result),
+        "To reproduce:" if source else "To reproduce, with the same `claim`:",
+        f"  ntk.verify({source or 'claim'}, {call})",
+    ]
+    if session and session.test:
+        flags = [f"--ntk-{name}={value}" for name, value in session.options.items()]
+        lines.append(f"  {shlex.join(['pytest', session.test, *flags])}")
+    raise AssertionError("\n".join(lines))
+
+
+def _pytest_session() -> Any:
+    """Looked up rather than imported, as the plugin needs pytest and this module does not."""
+    sessions = getattr(sys.modules.get(f"{__package__}._pytest_plugin"), "sessions", None)
+    return sessions[-1] if sessions else None
+
+
+def _row(result: Result, wanted: Verdict) -> dict[str, str]:
+    looseness = "-" if result.looseness is None else f"{result.looseness:.3g}"
+    return {
+        "verdict": result.verdict.value,
+        "expected": wanted.value,
+        "violated": f"{result.violations}/{result.draws}",
+        "looseness": looseness + " (vacuous)" * result.vacuous,
+        "seed": str(result.seed),
+        "claim": call_text(result.name, result.parameters),
+    }

@@ -82,6 +82,14 @@ class Claim(eqx.Module):
         """The bound that the draws are in effect held to."""
         return bound
 
+    def _deterministic(self) -> bool:
+        """Whether `draw` is meant to ignore its key, so that no warning is due."""
+        return False
+
+    def _written(self) -> "Claim":
+        """The claim as its author wrote it, under any tightening."""
+        return self
+
 
 @functools.cache
 def field_kinds(cls: type) -> dict[str, type]:

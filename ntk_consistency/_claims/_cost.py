@@ -1,7 +1,9 @@
 """How large a draw is, read from its jaxpr, and so how to batch and compile it."""
 
 import functools
+import itertools
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -67,14 +69,16 @@ def _quick_options() -> tuple[tuple[str, Any], ...]:
     return tuple((name, value) for name, value in wanted.items() if is_accepted(name))
 
 
-def reads(jaxpr: Any, variable: Any) -> bool:
-    """Whether anything in the jaxpr takes `variable`, looking through calls of jitted functions."""
+def outputs_reached(jaxpr: Any, inputs: Sequence[bool]) -> list[bool]:
+    """Which outputs may depend on the marked inputs, looking through calls of jitted functions."""
+    reached = {id(name) for name, marked in zip(jaxpr.invars, inputs, strict=True) if marked}
     for equation in jaxpr.eqns:
-        for position, operand in enumerate(equation.invars):
-            if operand is variable:
-                if equation.primitive.name != "jit":
-                    return True
-                inner = equation.params["jaxpr"].jaxpr
-                if reads(inner, inner.invars[position]):
-                    return True
-    return any(output is variable for output in jaxpr.outvars)
+        operands = [id(operand) in reached for operand in equation.invars]
+        if not any(operands):
+            continue
+        if equation.primitive.name == "jit":
+            marks = outputs_reached(equation.params["jaxpr"].jaxpr, operands)
+        else:
+            marks = [True] * len(equation.outvars)
+        reached.update(map(id, itertools.compress(equation.outvars, marks)))
+    return [id(output) in reached for output in jaxpr.outvars]

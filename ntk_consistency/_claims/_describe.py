@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import equinox as eqx
+import jax
 import numpy as np
 
 Plain = bool | int | float | str | None
@@ -23,7 +24,9 @@ def describe(value: Any) -> str:
         return str(value)
     if isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**300):
         return f"{value:.6g}"
-    if eqx.is_array(value):
+    if isinstance(value, np.ndarray | np.generic | jax.Array):
+        if jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key):
+            return "random key"
         return (
             describe(value.item())
             if value.ndim == 0
@@ -39,10 +42,14 @@ def describe(value: Any) -> str:
 
 
 def call_text(name: str, parameters: Mapping[str, Any]) -> str:
-    """`Name(a=1, b=2)`, without the parameters that are unset."""
+    return f"{name}({parameter_text(parameters)})"
+
+
+def parameter_text(parameters: Mapping[str, Any]) -> str:
+    """`a=1, b=2`, without the parameters that are unset."""
     shown = {
         k: v
         for k, v in parameters.items()
         if v is not None and not (isinstance(v, tuple) and not v)
     }
-    return f"{name}({', '.join(f'{key}={describe(value)}' for key, value in shown.items())})"
+    return ", ".join(f"{key}={describe(value)}" for key, value in shown.items())

@@ -99,7 +99,7 @@ def summarise(batch: Inequality) -> Summary:
         excess = np.where(rhs == np.inf, -1.0, (lhs - rhs) / np.where(scale > 0, scale, 1))
         ratios = np.where(given & (lhs > 0), rhs / lhs, np.nan)
     is_nan = given & (np.isnan(upper) | np.isnan(limit))
-    has_nan = is_nan.any(axis=1)
+    has_nan = np.asarray(is_nan.any(axis=1))
     statuses = given * np.where(
         lhs > limit, VIOLATED, np.where(upper <= limit, SATISFIED, UNDECIDED)
     )
@@ -112,7 +112,7 @@ def summarise(batch: Inequality) -> Summary:
     worst = np.arange(len(lhs)), severities.argmax(axis=1)
     return Summary(
         status=status.astype(np.int8),
-        given=given.any(axis=1),
+        given=np.asarray(given.any(axis=1)),
         has_nan=has_nan,
         severity=severities[worst],
         ratio=np.fmin.reduce(ratios, axis=1),

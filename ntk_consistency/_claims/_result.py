@@ -10,6 +10,7 @@ from jaxtyping import Float, PyTree
 from .._bound import Bound
 from ._claim import Claim
 from ._describe import Plain, call_text
+from ._display import COLOURS, card
 from ._verdict import Verdict
 
 
@@ -67,9 +68,16 @@ class Result:
         )
 
     def __repr__(self) -> str:
+        return "\n  ".join(self._lines())
+
+    def _repr_html_(self) -> str:
+        heading, *details = self._lines()
+        return card(heading, self.statement, details, colour=COLOURS[self.verdict])
+
+    def _lines(self) -> list[str]:
         worst, (lower, upper) = self.witness.index, self.failure_interval
         looseness = "none measured" if self.looseness is None else f"{self.looseness:.4g}"
-        lines = [
+        return [
             f"{call_text(self.name, self.parameters)}: {self.verdict}"
             + " (vacuous)" * self.vacuous,
             f"{self.draws} draws from seed {self.seed}: {self.violations} violated, "
@@ -80,4 +88,3 @@ class Result:
             f"looseness {looseness}",
             *self.notes,
         ]
-        return "\n  ".join(lines)

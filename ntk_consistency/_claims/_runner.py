@@ -10,12 +10,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, PartitionSpec
-from jaxtyping import Array, PRNGKeyArray, PyTree
+from jaxtyping import Array, ArrayLike, PRNGKeyArray, PyTree
 
 from .._validate import collect, replicate, require_memory
 from . import _cost
 from ._claim import Claim, for_tracing
 from ._inequality import Inequality, Summary, as_arrays, summarise, worst_of
+from ._mistakes import explained
 
 _KEY_BLOCK = 4096
 
@@ -52,7 +53,7 @@ def _key_batches(seed: int, first: int, size: int) -> Iterator[np.ndarray]:
 
 
 @eqx.filter_jit
-def _traced_draw(key: PRNGKeyArray, claim: Claim, bound: Array | None) -> Inequality:
+def _traced_draw(key: PRNGKeyArray, claim: Claim, bound: ArrayLike | None) -> Inequality:
     return as_arrays(claim.draw(key, bound))
 
 
@@ -102,9 +103,11 @@ class _TracedClaim:
         self.name = claim._name()
         self.arguments = for_tracing(claim), None if bound is None else np.float64(bound)
         key = jax.eval_shape(jax.random.key, 0)
-        closed, _, self.constants = eqx.filter_make_jaxpr(_traced_draw)(key, *self.arguments)
+        with explained(claim):
+            closed, _, self.constants = eqx.filter_make_jaxpr(_traced_draw)(key, *self.arguments)
         self.cost = _cost.measure(closed.jaxpr)
-        self.ignores_key = not _cost.reads(closed.jaxpr, closed.jaxpr.invars[0])
+        is_key = [place == 0 for place in range(len(closed.jaxpr.invars))]
+        self.ignores_key = not any(_cost.outputs_reached(closed.jaxpr, is_key))
 
     def batches(self, seed: int, first: int, size: int, mesh: Mesh | None) -> Iterator[_Batch]:
         require_memory(
@@ -128,9 +131,15 @@ class _TracedClaim:
 
 def _eager_batches(claim: Claim, bound: float | None, seed: int, first: int) -> Iterator[_Batch]:
     for (key,) in _key_batches(seed, first, 1):
-        drawn = _to_numpy(as_arrays(claim.draw(jax.random.wrap_key_data(key), bound), np))
+        with explained(claim):
+            drawn = _to_numpy(as_arrays(claim.draw(jax.random.wrap_key_data(key), bound), np))
         sides = jax.tree.map(lambda leaf: leaf[None], dataclasses.replace(drawn, witness=None))
         yield _Batch(sides, lambda _, drawn=drawn: drawn)
+
+
+def work_per_draw(claim: Claim, bound: float | None) -> int:
+    """The entries that one draw of a traced claim computes."""
+    return _TracedClaim(claim, bound).cost.work
 
 
 def one_inequality(claim: Claim, bound: float | None, seed: int, index: int) -> Inequality:

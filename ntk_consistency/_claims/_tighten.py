@@ -68,6 +68,12 @@ class Tightened(Claim):
         bound = self.claim._reported(bound)
         return dataclasses.replace(bound, value=self._shrunk(bound.value))
 
+    def _deterministic(self) -> bool:
+        return self.claim._deterministic()
+
+    def _written(self) -> Claim:
+        return self.claim._written()
+
 
 def tighten(claim: Claim, factor: float) -> Claim:
     """The same claim with each right side replaced by rhs − (1 − 1/factor)|rhs|."""

@@ -62,7 +62,7 @@ def decide(
     notes = []
     if exact is not None:
         notes.append(f"The failure probability is exactly {exact:.6g}.")
-        refuted = exact > q * (1 + 1e-9)  # a sharp bound meets q only up to rounding
+        refuted = exceeds(exact, q)
         holds = not counts.with_nan
     elif q == 0:
         refuted, holds = counts.violations > 0, not counts.undecided
@@ -83,12 +83,21 @@ def decide(
     return Verdict.inconclusive, notes
 
 
-def _draws_needed(q: float, counts: Counts, alpha: float) -> str:
-    rate = counts.violations / counts.draws
-    divergence = (
+def exceeds(exact: float, q: float) -> bool:
+    return exact > q * (1 + 1e-9)  # a sharp bound meets q only up to rounding
+
+
+def divergence(rate: float, q: float) -> float:
+    """KL(rate ‖ q), for 0 < q < 1: the evidence, in nats, that each draw gives against q."""
+    return float(
         special.rel_entr(rate, q) + special.xlog1py(1 - rate, -rate) - (1 - rate) * math.log1p(-q)
     )
-    needed = max(2 * counts.draws, -math.log(alpha) / divergence) if divergence > 0 else math.inf
+
+
+def _draws_needed(q: float, counts: Counts, alpha: float) -> str:
+    rate = counts.violations / counts.draws
+    evidence = divergence(rate, q)
+    needed = max(2 * counts.draws, -math.log(alpha) / evidence) if evidence > 0 else math.inf
     if rate and needed > 1e9:
         return "The failure rate is too close to q for draws to tell: the bound may be sharp."
     cure = "" if rate else ", or a larger δ"

@@ -9,7 +9,7 @@ from jax.sharding import Mesh
 
 from .._bound import Bound
 from .._validate import as_count, as_mesh, as_number
-from . import _verdict
+from . import _mistakes, _verdict
 from ._claim import Claim, for_host
 from ._describe import plain
 from ._inequality import UNDECIDED, VIOLATED, Inequality
@@ -43,13 +43,21 @@ def verify(
         bound = checked_bound(host)
         q = bound.failure_probability
         draws = default_draws(host, q) if draws is None else as_count("draws", draws)
-        exact = host.exact_failure_probability(bound.value)
-        if exact is not None:
-            exact = as_number("exact_failure_probability", exact, least=0, most=1)
-        summaries, index, worst, _ = run_draws(
+        exact = checked_exact(host, bound)
+        generators = _mistakes.global_generators()
+        summaries, index, worst, ignores_key = run_draws(
             host, bound.value, seed=seed, draws=draws, batch_size=batch_size, mesh=as_mesh(mesh)
         )
         claim_notes = host._notes()
+        if draws > 1 and not host._deterministic():
+            problem = None
+            if ignores_key or (not host.traced and _mistakes.runs_without_key(host, bound.value)):
+                problem = _mistakes.IGNORES_KEY
+            elif generators != _mistakes.global_generators():
+                problem = _mistakes.USES_GLOBAL_GENERATOR
+            if problem:
+                _mistakes.warn_about_draw(host, problem)
+                claim_notes = (*claim_notes, problem)
 
     counts = _verdict.Counts(
         draws=draws,
@@ -108,6 +116,11 @@ def as_seed(seed: Any) -> int:
     return seed
 
 
+def derived_seed(seed: int, *purpose: int) -> int:
+    """A seed whose draws are independent of `seed`'s, and of those for any other purpose."""
+    return int(np.random.SeedSequence(seed, spawn_key=purpose).generate_state(1, np.uint64)[0]) >> 1
+
+
 def checked_bound(claim: Claim) -> Bound:
     bound = claim.bound()
     if not isinstance(bound, Bound):
@@ -116,6 +129,11 @@ def checked_bound(claim: Claim) -> Bound:
             "Write `return ntk.Bound(value, failure_probability=...)`."
         )
     return bound
+
+
+def checked_exact(claim: Claim, bound: Bound) -> float | None:
+    exact = claim.exact_failure_probability(bound.value)
+    return None if exact is None else as_number("exact_failure_probability", exact, least=0, most=1)
 
 
 def default_draws(claim: Claim, q: float) -> int:

@@ -1,0 +1,80 @@
+"""How near a claim comes to failing at one setting of its parameters. Callers enable float64."""
+
+import enum
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._bound import Bound
+from . import _verdict
+from ._claim import Claim
+from ._inequality import VIOLATED
+from ._runner import run_draws, work_per_draw
+from ._verify import default_draws
+
+_WORK = 2**27  # entries computed at one point of a search: a fraction of a second
+_EAGER_DRAWS = 64
+_FEWEST_DRAWS = 32
+_DECISIVE_NATS = 16.0
+
+
+class Skip(enum.Enum):
+    """Why a point says nothing about the claim."""
+
+    hypothesis = "broke a hypothesis"
+    no_promise = "promised nothing (q ≥ 1)"
+    rejected = "were rejected by the claim"
+
+
+class Trial(NamedTuple):
+    """Trials are ordered by `evidence`, and then by `nearness`."""
+
+    evidence: float  # against the claim; 0 unless the failure rate was above q
+    nearness: float  # −1 is far from failing, and 0 is on the edge
+    rate: float  # of violations
+    draws: int  # 0 if the rate is exact
+    seed: int = 0
+    has_nan: bool = False
+
+    @property
+    def rank(self) -> tuple[float, float]:
+        return self.evidence, self.nearness
+
+    @property
+    def is_decisive(self) -> bool:
+        """Exact trials are cheap, so the search goes on to the plainest counterexample."""
+        return self.draws > 0 and self.evidence >= _DECISIVE_NATS
+
+
+def exact_trial(exact: float, q: float) -> Trial:
+    if _verdict.exceeds(exact, q):
+        # Ranked by how plainly draws will show it.
+        return Trial(_DECISIVE_NATS + (_verdict.divergence(exact, q) if q else exact), 0, exact, 0)
+    # A root, or every rate below 10⁻¹⁶ would round to the same nearness.
+    return Trial(0.0, (exact / q) ** (1 / 32) - 1 if exact else -1.0, exact, 0)
+
+
+def screening_draws(claim: Claim, bound: Bound) -> int:
+    """About 5/q, or fewer for a costly claim."""
+    q, usual = bound.failure_probability, default_draws(claim, bound.failure_probability)
+    affordable = _WORK // work_per_draw(claim, bound.value) if claim.traced else _EAGER_DRAWS
+    wanted = max(usual // 4, min(512, claim.max_draws)) if 0 < q < 1 else usual
+    return min(wanted, max(affordable, _FEWEST_DRAWS))
+
+
+def drawn_trial(claim: Claim, bound: Bound, *, seed: int, draws: int) -> Trial | Skip:
+    summary = run_draws(claim, bound.value, seed=seed, draws=draws, batch_size=None, mesh=None)[0]
+    if not summary.given.any():
+        return Skip.hypothesis
+    q, violated = bound.failure_probability, summary.status == VIOLATED
+    rate = float(violated.mean())
+    evidence = 0.0
+    if rate > q:
+        evidence = draws * _verdict.divergence(rate, q) if q else math.inf
+    # Neither a NaN nor an excess within the tolerance is a step towards a counterexample.
+    severity = np.where(violated, summary.severity, np.minimum(summary.severity, 0))
+    severity = np.where(summary.has_nan, -np.inf, severity)
+    allowed = math.floor(q * draws)
+    nearness = float(-np.partition(-severity, allowed)[allowed])
+    return Trial(evidence, nearness, rate, draws, seed, bool(summary.has_nan.any()))

@@ -1,0 +1,83 @@
+"""The value that a tree of JSON stands for. It imports and calls nothing that the file names."""
+
+import collections
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from .._claims import Verdict
+from ._records import RECORDS
+
+
+def decode(node: Any, read_array: Callable[[str], np.ndarray]) -> Any:
+    if node is None or isinstance(node, bool | int | float | str):
+        return node
+
+    def each(nodes: Any) -> list[Any]:
+        return [decode(item, read_array) for item in nodes]
+
+    match node["type"]:
+        case "int":
+            return int(node["value"], 16)
+        case "float":
+            return float(node["value"])
+        case "complex":
+            return complex(*each(node["items"]))
+        case "bytes":
+            return bytes.fromhex(node["value"])
+        case "verdict":
+            return Verdict(node["value"])
+        case "list":
+            return each(node["items"])
+        case "tuple":
+            return tuple(each(node["items"]))
+        case "dict":
+            return dict(zip(each(node["keys"]), each(node["values"]), strict=True))
+        case "key":
+            return jax.random.wrap_key_data(decode(node["data"], read_array), impl=node["impl"])
+        case "numpy" | "jax" | "scalar":
+            return _array(node, read_array(node["file"]))
+        case "record" | "object" as kind:
+            fields = dict(zip(node["fields"], each(node["fields"].values()), strict=True))
+            return (_record if kind == "record" else _stand_in)(node["name"], fields)
+        case unknown:
+            raise ValueError(f"unknown type {unknown!r}")
+
+
+def _array(node: dict[str, Any], array: np.ndarray) -> Any:
+    if "dtype" in node:
+        array = array.view(jnp.dtype(node["dtype"]))
+    if node["type"] == "scalar":
+        return array[()]
+    # With float64 switched off JAX would round it, so it stays with NumPy.
+    is_kept_whole = jax.dtypes.canonicalize_dtype(array.dtype) == array.dtype
+    return jnp.asarray(array) if node["type"] == "jax" and is_kept_whole else array
+
+
+def _record(name: str, fields: dict[str, Any]) -> Any:
+    """Built without `__init__`, which would round float64 and refuse a stack of networks."""
+    cls = RECORDS[name]
+    if set(fields) != {field.name for field in dataclasses.fields(cls)}:
+        raise ValueError(f"a {name} has the wrong fields")
+    record = object.__new__(cls)
+    for field, value in fields.items():
+        object.__setattr__(record, field, value)
+    return record
+
+
+def _stand_in(name: str, fields: dict[str, Any]) -> Any:
+    """For an object of a user's class: a named tuple, or a dict if the names do not allow one."""
+    try:
+        return _named_tuple(name, tuple(fields))(*fields.values())
+    except ValueError:
+        return fields
+
+
+@functools.cache  # so that two loaded objects of one class have one tree structure
+def _named_tuple(name: str, fields: tuple[str, ...]) -> type:
+    return collections.namedtuple(name, fields)  # pyright: ignore[reportUntypedNamedTuple]
