@@ -10,10 +10,12 @@ if TYPE_CHECKING:
     from . import bounds as bounds
     from . import checks as checks
     from . import data as data
+    from . import experiments as experiments
     from . import io as io
     from . import metrics as metrics
     from . import report as report
     from . import reference as reference
+    from . import sklearn as sklearn
     from . import suprema as suprema
     from . import testing as testing
     from ._bound import Bound as Bound
@@ -36,6 +38,7 @@ if TYPE_CHECKING:
     from ._train import Run as Run
     from ._train import train as train
     from ._train import train_limit as train_limit
+    from .experiments import certify as certify
 
 __version__ = "0.1.0"
 
@@ -43,6 +46,7 @@ _SUBMODULES = (
     "bounds",
     "checks",
     "data",
+    "experiments",
     "io",
     "metrics",
     "report",
@@ -67,6 +71,7 @@ _EXPORTS = {
     "_features": ("empirical_kernel", "features", "limit_kernel", "linearized"),
     "_network": ("Network", "init_network"),
     "_train": ("Run", "train", "train_limit"),
+    "experiments": ("certify",),
 }
 _HOME = {name: module for module, names in _EXPORTS.items() for name in names}
 
@@ -74,7 +79,7 @@ if not TYPE_CHECKING:  # hidden, so that type checkers still catch a misspelt na
     __all__ = sorted([*_SUBMODULES, *_HOME])
 
     def __getattr__(name: str) -> object:
-        if name in _SUBMODULES:
+        if name in _SUBMODULES or name == "sklearn":  # an extra, so `import *` leaves it out
             return importlib.import_module(f".{name}", __name__)
         if name in _HOME:
             return getattr(importlib.import_module(f".{_HOME[name]}", __name__), name)

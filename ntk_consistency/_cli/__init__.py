@@ -8,6 +8,9 @@ import typer
 from .. import __version__
 from ._bound import bound
 from ._check import check
+from ._consistency import consistency
+from ._interpolation import interpolation
+from ._mnist import certify, mnist
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -29,6 +32,10 @@ def _top_level(
 
 app.command()(check)
 app.command()(bound)
+app.command()(mnist)
+app.command()(certify)
+app.command()(consistency)
+app.command()(interpolation)
 
 
 def main() -> None:

@@ -1,0 +1,63 @@
+"""What the experiments' commands share: options, tables and the plot."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich import box
+from rich.table import Column, Table
+
+from ._output import bad_input_exits, figure
+
+PlotFile = Annotated[
+    Path | None,
+    typer.Option("--plot", metavar="FILE", help="Also draw a picture: .png, .pdf or .svg."),
+]
+Seeds = Annotated[int, typer.Option(help="The number of repetitions.")]
+RISK_COLUMNS = "excess logistic", "calibration", "excess 0-1"
+
+
+@contextlib.contextmanager
+def plotting(path: Path | None) -> Iterator[Callable[[Any], None]]:
+    """Check `path` before the work. Yield `draw(result)`, to call once the result is printed."""
+    from ..experiments._plot import plot, require_plot_path
+
+    def draw(result: Any) -> None:
+        if path is not None:
+            plot(result, path)
+
+    with bad_input_exits():
+        if path is not None:
+            require_plot_path(path)
+        yield draw
+
+
+def new_table(first: str, *others: str) -> Table:
+    columns = [Column(name, justify="right", overflow="fold") for name in others]
+    return Table(
+        Column(first, overflow="fold"),
+        *columns,
+        box=box.SIMPLE_HEAD,
+        pad_edge=False,
+        show_edge=False,
+        collapse_padding=True,
+    )
+
+
+def with_error(mean: float, error: float) -> str:
+    return figure(mean) + (f" ± {error:.1g}" if error > 0 else "")
+
+
+def risk_cells(risks: Any, at: Any = ()) -> list[str]:
+    pairs = zip(risks.mean(), risks.standard_error(), strict=True)
+    return [with_error(mean[at], error[at]) for mean, error in pairs]
+
+
+def risk_fields(risks: Any, at: Any = ()) -> dict[str, dict[str, Any]]:
+    names = "excess_risk", "calibration_error", "excess_zero_one_risk"
+    return {
+        name: {"mean": mean[at], "standard_error": error[at]}
+        for name, mean, error in zip(names, risks.mean(), risks.standard_error(), strict=True)
+    }

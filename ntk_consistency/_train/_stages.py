@@ -1,0 +1,54 @@
+"""The descent of `train_limit` in stages, for callers that look at a few iterates of a long run.
+
+The number of steps is traced, so stages of any length share one compilation, and none is recorded.
+"""
+
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax
+import numpy as np
+from jaxtyping import Array, Float, Int
+
+from .._engines import KernelProduct, choose_limit_product
+from .._loss import logit_slopes
+
+
+class Stage(NamedTuple):
+    """f = Σₖ coefficientsₖ K(xₖ, ·), and its value at each xₖ, for several runs on one x."""
+
+    coefficients: Float[Any, "runs n"]
+    logits: Float[Any, "runs n"]
+
+
+def limit_product(x: Float[Any, "n d"], *, steps: int) -> KernelProduct:
+    product = choose_limit_product(*x.shape, steps=steps, itemsize=x.dtype.itemsize)
+    return eqx.filter_jit(product)(x)
+
+
+def first_stage(weights: Float[np.ndarray, "runs n"]) -> Stage:
+    return Stage(np.zeros_like(weights), np.zeros_like(weights))
+
+
+@jax.jit
+def descend(
+    kernel: KernelProduct,
+    y: Float[Any, " n"],
+    weights: Float[Any, "runs n"],
+    stage: Stage,
+    steps: Int[Any, ""],
+) -> Stage:
+    """Take `steps` more steps in each run. A row of `weights` sums to 1; zeros hold examples out."""
+
+    def step(_: Array, stage: Stage) -> Stage:
+        change = -4 * logit_slopes(stage.logits, y, weights)
+        moved = kernel(change[0])[None] if len(change) == 1 else jax.vmap(kernel)(change)
+        return Stage(stage.coefficients + change, stage.logits + moved)
+
+    return jax.lax.fori_loop(0, steps, step, stage)
+
+
+def checkpoints(steps: int, *, per_decade: int) -> Int[np.ndarray, " k"]:
+    """Step counts from 1 to `steps`, evenly spaced on a logarithmic axis."""
+    exponents = np.arange(per_decade * np.log10(steps)) / per_decade
+    return np.union1d(np.rint(10**exponents).astype(int), steps)

@@ -1,0 +1,23 @@
+"""The paper's experiments. Each returns data, which `plot` draws."""
+
+from ._certificate import Certificate, certify
+from ._consistency import Consistency, consistency
+from ._download import download_mnist
+from ._interpolation import Interpolation, interpolation
+from ._mnist import MnistRun, mnist
+from ._plot import plot
+from ._risks import Risks
+
+__all__ = [
+    "Certificate",
+    "Consistency",
+    "Interpolation",
+    "MnistRun",
+    "Risks",
+    "certify",
+    "consistency",
+    "download_mnist",
+    "interpolation",
+    "mnist",
+    "plot",
+]

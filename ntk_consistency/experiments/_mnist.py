@@ -1,0 +1,156 @@
+"""Remark 1.2, third item: frozen features on two digits of MNIST, trained until R/√n = ½."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from jaxtyping import Float
+
+from .._files import FilePath
+from .._network import Network, init_network
+from .._train import LimitPredictor, Run, train, train_limit
+from .._validate import as_count, as_number
+from ..data import Task, load_task
+from ._certificate import Certificate, certify, error_rate
+from ._download import download_mnist
+from ._risks import as_seed
+
+PAPER_RATIO = 0.5
+PAPER_RISKS = {(1, 5): 0.01, (3, 5): 0.08}
+
+
+@dataclasses.dataclass(frozen=True)
+class MnistRun:
+    """One pair of classes, at the last iterate within the radius.
+
+    Attributes:
+        classes: The two labels; the first is +1.
+        n: The number of training examples.
+        width: m, or `None` for the wide limit.
+        steps: The steps of plain descent taken, at η = 4/ρ² and ρ = 1.
+        radius: R = ρ‖V − W₀‖.
+        reached: False if `max_steps` ended the run before the radius did.
+        train_risk: The logistic risk on the training examples.
+        test_risk: The same on the test examples, if there are any.
+        test_error: The error rate on them.
+        paper_risk: The test risk that the paper reports for these digits at this ratio, if any.
+        certificate: The bound on the test error, if `delta` was given.
+        predictor: The iterate itself.
+        risks: The training risk of each iterate, from step 0.
+        radii: R of each iterate.
+    """
+
+    classes: tuple[Any, ...]
+    n: int
+    width: int | None
+    steps: int
+    radius: float
+    reached: bool
+    train_risk: float
+    test_risk: float | None
+    test_error: float | None
+    paper_risk: float | None
+    certificate: Certificate | None
+    predictor: Network | LimitPredictor = dataclasses.field(repr=False, compare=False)
+    risks: Float[np.ndarray, " iterates"] = dataclasses.field(repr=False, compare=False)
+    radii: Float[np.ndarray, " iterates"] = dataclasses.field(repr=False, compare=False)
+
+    @property
+    def ratio(self) -> float:
+        """R/√n."""
+        return self.radius / math.sqrt(self.n)
+
+
+def mnist(
+    path: FilePath,
+    *,
+    classes: Sequence[Any] | None = None,
+    width: int | None = None,
+    ratio: float = PAPER_RATIO,
+    max_steps: int = 50_000,
+    delta: float | None = None,
+    seed: int = 0,
+    download: bool = False,
+    progress: bool = False,
+) -> tuple[MnistRun, ...]:
+    """Train frozen features by plain descent until R/√n reaches `ratio`, and test them.
+
+    Args:
+        path: Whatever `data.load_task` reads.
+        classes: Two labels. By default both of the paper's pairs, (1, 5) and (3, 5).
+        width: m. By default the wide limit.
+        ratio: Where to stop. R is ρ‖V − W₀‖, in the Frobenius norm.
+        max_steps: Stop here at the latest: on an easy pair R grows ever more slowly.
+        delta: Also `certify` each result, with this failure probability.
+        seed: Of W₀, at a finite width.
+        download: First fetch what `path` lacks of MNIST. Otherwise nothing is fetched.
+        progress: Show a bar on standard error.
+    """
+    width = None if width is None else as_count("width", width)
+    ratio, max_steps = as_number("ratio", ratio, above=0), as_count("max_steps", max_steps)
+    delta = None if delta is None else as_number("delta", delta, above=0, below=1)
+    seed = as_seed(seed)
+    if download:
+        download_mnist(path, progress=progress)
+    pairs = list(PAPER_RISKS) if classes is None else [classes]
+    tasks = [load_task(path, classes=pair) for pair in pairs]  # all, before any long work
+    if delta is None and not all(len(task.y_test) for task in tasks):
+        raise ValueError(
+            f"{path} has no test examples of these classes, so there is no test risk to measure. "
+            "Add the t10k files, or x_test and y_test."
+        )
+
+    def run_pair(pair: tuple[Any, ...], task: Task) -> MnistRun:
+        run = _train(task, width, ratio, max_steps, seed, progress)
+        risks, radii = np.asarray(run.risks, np.float64), np.asarray(run.distances, np.float64)
+        test_risk = test_error = certificate = None
+        if len(task.y_test):
+            logits = np.asarray(run.last(task.x_test), np.float64)
+            test_risk = float(np.logaddexp(0, -task.y_test * logits).mean())
+            test_error = error_rate(logits, task.y_test)
+        if delta is not None:
+            certificate = certify(run.last, task.x_train, task.y_train, delta=delta)
+            certificate = dataclasses.replace(certificate, test_error=test_error)
+        reached = len(risks) <= max_steps
+        return MnistRun(
+            classes=pair,
+            n=len(task.y_train),
+            width=width,
+            steps=len(risks) - 1,
+            radius=float(radii[-1]),
+            reached=reached,
+            train_risk=float(risks[-1]),
+            test_risk=test_risk,
+            test_error=test_error,
+            paper_risk=_paper_risk(pair) if reached and ratio == PAPER_RATIO else None,
+            certificate=certificate,
+            predictor=run.last,
+            risks=risks,
+            radii=radii,
+        )
+
+    return tuple(run_pair(tuple(pair), task) for pair, task in zip(pairs, tasks, strict=True))
+
+
+def _paper_risk(pair: tuple[Any, ...]) -> float | None:
+    return PAPER_RISKS.get(pair) or PAPER_RISKS.get(pair[::-1])
+
+
+def _train(
+    task: Task, width: int | None, ratio: float, max_steps: int, seed: int, progress: bool
+) -> Run[Any]:
+    # A step reads the whole Gram matrix, so float32 halves both its time and its memory.
+    x, y = task.x_train.astype(np.float32), task.y_train
+    options: dict[str, Any] = {
+        "steps": max_steps,
+        "radius": ratio * math.sqrt(len(x)),
+        "stop_at_radius": True,
+        "progress": progress,
+    }
+    if width is None:
+        return train_limit(x, y, **options)
+    net = init_network(jax.random.key(seed), m=width, d=x.shape[1], dtype=np.float32)
+    return train(net, x, y, frozen=True, **options)
