@@ -1,0 +1,171 @@
+"""`EarlyStoppedClassifier`."""
+
+import numbers
+from typing import Any, NamedTuple, Self
+
+import jax
+import numpy as np
+from jaxtyping import Float
+from scipy import special
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.model_selection import KFold, StratifiedKFold, check_cv
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._validate import as_count, as_number, as_weights
+from ._descent import Curve, Folds, Problem, logits_at
+from ._lifts import LIFTS, fit_scaling
+
+
+class _Candidate(NamedTuple):
+    lift: str
+    step_size: float
+    curve: Curve
+
+
+class EarlyStoppedClassifier(ClassifierMixin, BaseEstimator):
+    """An infinitely wide shallow ReLU network, trained by early-stopped gradient descent.
+
+    Inputs are standardised and lifted onto the unit sphere. Descent on the logistic loss starts
+    from f = 0, and stops at the step with the least cross-validated log loss. Nothing is random,
+    and the probabilities are sigmoid(f), with no calibration afterwards.
+
+    Args:
+        max_steps: The longest run to consider.
+        cv: The number of stratified folds (fewer if a class is smaller), or any scikit-learn
+            splitter or list of splits.
+        lift: "central", "stereographic", or "auto" to cross-validate both.
+        step_size: ηρ², which is 4 in the paper. "auto" is the longest step that the paper's
+            descent argument allows on this sample, which follows the same path in fewer steps.
+        tol: End the search once four times the steps have lowered the loss by less than this.
+
+    Attributes:
+        classes_: The two labels, sorted. A positive `decision_function` means the second.
+        n_steps_: The chosen stopping time.
+        lift_: The chosen lift.
+        step_size_: The step size used.
+        cv_steps_: The stopping times that were tried with that lift.
+        cv_losses_: The held-out log loss at each.
+
+    >>> x, y = [[0.0], [0.1], [0.2], [1.0], [1.1], [1.2]], ["no", "no", "no", "yes", "yes", "yes"]
+    >>> EarlyStoppedClassifier(max_steps=50).fit(x, y).predict([[0.05], [1.5]]).tolist()
+    ['no', 'yes']
+    """
+
+    def __init__(
+        self,
+        *,
+        max_steps: int = 10_000,
+        cv: Any = 5,
+        lift: str = "auto",
+        step_size: float | str = "auto",
+        tol: float = 1e-4,
+    ) -> None:
+        self.max_steps = max_steps
+        self.cv = cv
+        self.lift = lift
+        self.step_size = step_size
+        self.tol = tol
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False  # pyright: ignore[reportOptionalMemberAccess]
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "dual_coef_")
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Choose the stopping time, then train on all of `X`. `groups` goes to the splitter."""
+        max_steps, tol = as_count("max_steps", self.max_steps), as_number("tol", self.tol, least=0)
+        lifts, fixed_step = self._lifts(), self._fixed_step_size()
+        X, y = validate_data(self, X, y, dtype=np.float64)  # pyright: ignore
+        weight = as_weights("sample_weight", sample_weight, len(X))
+        classes, signs = _two_classes(y, weight)
+        folds = _folds(self.cv, X, y, weight, groups)
+        scaling = fit_scaling(X, weight)
+        z = scaling(X)
+
+        def tried(lift: str) -> _Candidate:
+            problem = Problem(LIFTS[lift](z), signs, max_steps)
+            step_size = fixed_step or problem.safe_step_size(np.vstack([folds.train, weight]))
+            return _Candidate(lift, step_size, problem.held_out_losses(folds, step_size, tol))
+
+        with jax.enable_x64(True):
+            # Rounded, so that a tie goes to the first, whatever the order of the rows.
+            best = min(map(tried, lifts), key=lambda found: found.curve.losses.min().round(10))
+            steps = int(best.curve.steps[np.argmin(best.curve.losses.round(10))])
+            rows = LIFTS[best.lift](z)
+            coefficients = Problem(rows, signs, max_steps).coefficients(
+                weight, best.step_size, steps
+            )
+
+        self.classes_, self._scaling, self._rows = classes, scaling, rows
+        self.lift_, self.step_size_, (self.cv_steps_, self.cv_losses_) = best
+        self.n_steps_, self.dual_coef_ = steps, coefficients
+        return self
+
+    def decision_function(self, X: Any) -> Float[np.ndarray, " n"]:
+        """The network's output: the log odds of `classes_[1]`."""
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=np.float64, reset=False)
+        rows = LIFTS[self.lift_](self._scaling(X))
+        return logits_at(self._rows, self.dual_coef_, rows)
+
+    def predict_proba(self, X: Any) -> Float[np.ndarray, "n 2"]:
+        """The probability of each of `classes_`."""
+        return special.expit(np.outer(self.decision_function(X), [-1, 1]))
+
+    def predict_log_proba(self, X: Any) -> Float[np.ndarray, "n 2"]:
+        """The logarithm of `predict_proba`."""
+        return special.log_expit(np.outer(self.decision_function(X), [-1, 1]))
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The likelier of `classes_`."""
+        is_second = self.decision_function(X) > 0
+        return self.classes_[is_second.astype(int)]
+
+    def _lifts(self) -> list[str]:
+        if self.lift not in ("auto", *LIFTS):
+            raise ValueError(f"lift must be one of {['auto', *LIFTS]}, but is {self.lift!r}.")
+        return list(LIFTS) if self.lift == "auto" else [self.lift]
+
+    def _fixed_step_size(self) -> float | None:
+        if self.step_size == "auto":
+            return None
+        return as_number('step_size, unless it is "auto",', self.step_size, above=0)
+
+
+def _two_classes(y: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted labels, and y as ±1."""
+    check_classification_targets(y)
+    classes, index = np.unique(y, return_inverse=True)
+    if len(classes) > 2:
+        raise ValueError(
+            f"Only binary classification is supported. y has {len(classes)} classes: wrap the "
+            "classifier in sklearn.multiclass.OneVsRestClassifier."
+        )
+    if len(np.unique(index[weight > 0])) < 2:
+        raise ValueError("y has only one class with any weight. Pass examples of two classes.")
+    return classes, 2.0 * index - 1
+
+
+def _folds(cv: Any, X: np.ndarray, y: np.ndarray, weight: np.ndarray, groups: Any) -> Folds:
+    kept = np.arange(len(y))
+    if cv is None or isinstance(cv, numbers.Integral):
+        if groups is not None:
+            raise ValueError("groups needs a splitter that uses them. Pass cv=GroupKFold().")
+        count, kept = as_count("cv", 5 if cv is None else cv, least=2), np.flatnonzero(weight)
+        rarest = np.unique(y[kept], return_counts=True)[1].min()
+        cv = StratifiedKFold(min(count, rarest)) if rarest > 1 else KFold(min(count, len(kept)))
+    splits = list(check_cv(cv, y, classifier=True).split(X[kept], y[kept], groups))  # pyright: ignore
+    train, test = np.zeros((2, len(splits), len(y)))
+    for fold, (inside, outside) in enumerate(splits):
+        np.add.at(train[fold], kept[inside], weight[kept[inside]])
+        np.add.at(test[fold], kept[outside], weight[kept[outside]])
+    if not (train.any(axis=1).all() and test.any()):
+        raise ValueError(
+            "cv must give splits with some weight on both sides. Use fewer folds, or another cv."
+        )
+    return Folds(train / train.sum(axis=1, keepdims=True), test / test.sum())
