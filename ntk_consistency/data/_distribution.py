@@ -29,6 +29,12 @@ class Nodes(NamedTuple):
     def mean(self, integrand: Integrand) -> Float[Array, ""]:
         return dot(self.mass, integrand(self.x, self.p))
 
+    def as_weighted_sample(self) -> tuple[Array, Array, Array]:
+        """Each input under both labels, weighted so that empirical risks are population risks."""
+        x, p, mass = self
+        y = jnp.repeat(jnp.array([1, -1], x.dtype), len(x))
+        return jnp.tile(x, (2, 1)), y, jnp.concatenate([mass * p, mass * (1 - p)])
+
 
 @jax.jit
 def _bayes_risks(nodes: Nodes) -> Float[Array, "2"]:

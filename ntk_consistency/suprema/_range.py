@@ -1,0 +1,114 @@
+"""How large the linearized network and its features can be, for Lemmas A.3 and A.6.
+
+Over ‖V − W₀‖ ≤ R, the largest |⟨∇f(x; W₀), V⟩| is |f(x; W₀)| + R‖∇f(x; W₀)‖.
+"""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from .._arrays import dot, lengths_and_directions, norm, safe_sqrt
+from .._gates import closed_gates, preactivations
+from .._network import Network, output_scale
+from ._arcs import on_circle, sweep
+from ._supremum import Supremum, as_point, as_radius, moved
+
+_SEARCH_STEPS = 16
+
+
+def linearized_output(net: Network, *, radius: Any, x: Any = None) -> Supremum:
+    """The supremum of |⟨∇f(x; W₀), V⟩| over ‖V − W₀‖ ≤ radius, at `x` or over ‖x‖ ≤ 1.
+
+    It is exact at a given x and for d ≤ 2. Beyond, the upper value uses the spectral norm of W₀.
+    """
+    radius = as_radius(net, "radius", radius)
+    if x is None:
+        return _over_ball(net, radius, with_output=True)
+    return _at_point(net, radius, as_point(net, x), with_output=True)
+
+
+def feature_norm(net: Network) -> Supremum:
+    """The supremum of ‖∇f(x; W₀)‖ over ‖x‖ ≤ 1: exact for d ≤ 2, and at most ρ beyond.
+
+    The witness `net` is W₀ moved a distance of 1 along that gradient.
+    """
+    return _over_ball(net, as_radius(net, "radius", 1.0), with_output=False)
+
+
+def spectral_norm(matrix: Float[Array, "m d"]) -> Float[Array, ""]:
+    short = matrix if len(matrix) <= matrix.shape[1] else matrix.T
+    return safe_sqrt(jnp.linalg.eigvalsh(dot(short, short.T))[-1])
+
+
+def _gates_and_outputs(net: Network, x: Float[Array, "k d"]) -> tuple[Array, Array]:
+    gates = ~closed_gates(x, net.init_weights.T)
+    return gates, dot(gates * preactivations(x, net.init_weights.T), net.signs)
+
+
+@jax.jit(static_argnames="with_output")
+def _at_point(net: Network, radius: Array, x: Array, *, with_output: bool) -> Supremum:
+    (gates,), (output,) = _gates_and_outputs(net, x[None])
+    output *= with_output
+    length, direction = lengths_and_directions(x)
+    root = jnp.sqrt(gates.sum(dtype=x.dtype))
+    value = output_scale(net) * (jnp.abs(output) + radius * length * root)
+    moves = jnp.where(output < 0, -radius, radius) * gates * net.signs / jnp.maximum(root, 1)
+    return Supremum(value, value, x, moved(net, moves[:, None] * direction))
+
+
+@jax.jit(static_argnames="with_output")
+def _over_ball(net: Network, radius: Array, *, with_output: bool) -> Supremum:
+    m, d = net.init_weights.shape
+    if d == 2:
+        x, upper = _sweep_circle(net, radius, with_output)
+    else:
+        candidates = jnp.array([[1], [-1]], radius.dtype) if d == 1 else _ascend(net, with_output)
+        gates, outputs = _gates_and_outputs(net, candidates)
+        values = with_output * jnp.abs(outputs) + radius * jnp.sqrt(
+            gates.sum(1, dtype=radius.dtype)
+        )
+        x, upper = candidates[jnp.argmax(values)], values.max()
+    if d > 2:
+        # The units of one sign can only raise f, and those of the other only lower it.
+        larger_class = (m + jnp.abs(net.signs.sum())) / 2
+        output = jnp.sqrt(larger_class) * spectral_norm(net.init_weights) if with_output else 0
+        upper = output + radius * m**0.5
+    found = _at_point(net, radius, x, with_output=with_output)
+    return Supremum(found.lower, jnp.maximum(found.lower, output_scale(net) * upper), x, found.net)
+
+
+def _sweep_circle(net: Network, radius: Array, with_output: bool) -> tuple[Array, Array]:
+    """On an arc f is S·x for a fixed S, so |f| peaks at the angle nearest to S or to −S."""
+    signed = with_output * net.signs[:, None] * net.init_weights
+    arcs = sweep(net.init_weights, jnp.column_stack([signed, jnp.ones_like(net.signs)]))
+    towards = jnp.arctan2(arcs.sums[:, 1], arcs.sums[:, 0])[:, None]
+    peaks = jnp.concatenate([towards, towards + jnp.pi], axis=1)
+
+    def values(angles: Array) -> Array:
+        outputs = norm(arcs.sums[:, :2], axis=1)[:, None] * jnp.cos(angles - towards)
+        return jnp.abs(outputs) + radius * jnp.sqrt(arcs.sums[:, 2:])
+
+    angles = arcs.nearest(peaks, inside=True)
+    found = values(angles)
+    best = jnp.argmax(jnp.where(arcs.has_inside[:, None], found, -1))
+    # Drawing the ends in moved each value by no more than rounding.
+    return on_circle(angles.ravel()[best]), found.max()
+
+
+def _ascend(net: Network, with_output: bool) -> Float[Array, "3 d"]:
+    """Inputs that raise f, that lower it, and that open many gates."""
+    weights = net.init_weights
+    directions = lengths_and_directions(weights)[1]
+
+    def step(x: Array, size: Array) -> tuple[Array, None]:
+        g = dot(x, weights.T)
+        towards_open = dot(jax.nn.sigmoid(-4 * g[2:]), directions)
+        raising = dot((g[:2] >= 0) * jnp.stack([net.signs, -net.signs]), weights)
+        pull = lengths_and_directions(jnp.concatenate([raising, towards_open]))[1]
+        return lengths_and_directions(x + size * pull)[1], None
+
+    start = jnp.tile(lengths_and_directions(directions.sum(0))[1], (3, 1))
+    sizes = 1 / jnp.arange(1, _SEARCH_STEPS + 1, dtype=weights.dtype) ** 0.5
+    return jax.lax.scan(step, start, sizes)[0][0 if with_output else 2 :]
