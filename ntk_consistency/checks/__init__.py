@@ -1,0 +1,61 @@
+"""The paper's statements as claims, one class for each part of each.
+
+Fields are keywords, carry the paper's letters, and have defaults that run in seconds. A statement
+that is false as printed also takes `repaired=True`. `ALL` is what the command line runs.
+"""
+
+from ._catalogue import ALL, expected
+from ._corollary_23 import Corollary23
+from ._interpolation import LemmaB1, Proposition13
+from ._lemma_22 import Lemma22
+from ._lemma_a1 import LemmaA1Part1, LemmaA1Part2
+from ._lemma_a2 import LemmaA2Part1, LemmaA2Part2, LemmaA2Part3, LemmaA2Part4
+from ._lemma_a3 import LemmaA3
+from ._lemma_a4 import LemmaA4
+from ._lemma_a5 import LemmaA5
+from ._lemma_a6 import LemmaA6Part1, LemmaA6Part2
+from ._lemma_a7 import LemmaA7Part1, LemmaA7Part2, LemmaA7Part3, LemmaA7Part4
+from ._lemma_a8 import LemmaA8
+from ._lemma_a9 import LemmaA9
+from ._lemma_a10 import LemmaA10
+from ._lemma_a11 import Equation21, LemmaA11
+from ._lemma_a12 import LemmaA12
+from ._theorem_a13 import TheoremA13
+
+Lemma21Part1 = LemmaA7Part2
+Lemma21Part2 = LemmaA7Part4
+Theorem11 = TheoremA13
+
+__all__ = [
+    "ALL",
+    "Corollary23",
+    "Equation21",
+    "Lemma21Part1",
+    "Lemma21Part2",
+    "Lemma22",
+    "LemmaA1Part1",
+    "LemmaA1Part2",
+    "LemmaA2Part1",
+    "LemmaA2Part2",
+    "LemmaA2Part3",
+    "LemmaA2Part4",
+    "LemmaA3",
+    "LemmaA4",
+    "LemmaA5",
+    "LemmaA6Part1",
+    "LemmaA6Part2",
+    "LemmaA7Part1",
+    "LemmaA7Part2",
+    "LemmaA7Part3",
+    "LemmaA7Part4",
+    "LemmaA8",
+    "LemmaA9",
+    "LemmaA10",
+    "LemmaA11",
+    "LemmaA12",
+    "LemmaB1",
+    "Proposition13",
+    "Theorem11",
+    "TheoremA13",
+    "expected",
+]

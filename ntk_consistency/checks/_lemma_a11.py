@@ -1,0 +1,58 @@
+"""Equation 2.1 and Lemma A.11: sampling a finite network from the reference model."""
+
+import dataclasses
+from typing import Any, ClassVar
+
+import jax.numpy as jnp
+from jaxtyping import PRNGKeyArray
+
+from .. import bounds, metrics
+from .._bound import Bound
+from .._claims import Inequality
+from .._network import init_network
+from ..data._distribution import dimension
+from ._reference import AboutReference
+from ._statement import Probable
+
+
+class Equation21(AboutReference):
+    """Equation 2.1. The sample Ū of Ū∞ has ‖Ū − W₀‖ ≤ R/ρ, where R = sup ‖Ū∞(v)‖."""
+
+    _: dataclasses.KW_ONLY
+    m: int = 256
+    rho: float = 0.5
+    default_draws: ClassVar[int] = 100
+
+    def bound(self) -> Bound:
+        return bounds.equation_21(rho=self.rho, R=self._norm)
+
+    def draw(self, key: PRNGKeyArray, bound: Any) -> Inequality:
+        sampled = self._model.sample(
+            init_network(key, m=self.m, d=dimension(self.distribution), rho=self.rho)
+        )
+        # From the weights themselves, as the equation has them, so allow for W₀'s rounding.
+        distance = jnp.linalg.norm(sampled.weights - sampled.init_weights)
+        return Inequality(
+            distance, bound, atol=1e-15 * jnp.linalg.norm(sampled.init_weights), witness=sampled
+        )
+
+
+class LemmaA11(AboutReference, Probable):
+    """Lemma A.11. With probability 1 − 6δ, ln R⁽⁰⁾(Ū)/R(Ū∞) ≤ τ.
+
+    Here τ = 6ρd ln(emd²/δ) + 20R √(d ln(em²d³/δ)) / m^(1/4).
+    """
+
+    _: dataclasses.KW_ONLY
+    m: int = 128
+    rho: float = 0.5
+
+    def bound(self) -> Bound:
+        d = dimension(self.distribution)
+        return bounds.lemma_a11(m=self.m, d=d, rho=self.rho, R=self._norm, **self._delta)
+
+    def draw(self, key: PRNGKeyArray, bound: Any) -> Inequality:
+        model = self._model
+        sampled = model.sample(init_network(key, m=self.m, d=model.d, rho=self.rho))
+        ratio = metrics.population_risk(sampled, self.distribution) / model.risk(self.distribution)
+        return Inequality(jnp.log(ratio), bound, witness=sampled)

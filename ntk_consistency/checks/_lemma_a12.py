@@ -1,0 +1,64 @@
+"""Lemma A.12: reference models come arbitrarily close to the Bayes risk."""
+
+import dataclasses
+import math
+from typing import ClassVar, Self
+
+import equinox as eqx
+import numpy as np
+from jaxtyping import PRNGKeyArray
+
+from .. import bounds, metrics, reference
+from .._bound import Bound
+from .._claims import Inequality
+from ..data import Distribution, Finite, Interval, with_bias
+from ..data._conditional import Step
+from ..reference._approximate import Interpolant
+from ._statement import Statement, thinned
+
+_JUMP = Interval(Step(0.2, 0.8))
+_excess_risk = eqx.filter_jit(metrics.excess_risk)
+
+
+class LemmaA12(Statement):
+    """Lemma A.12. For any p and ε > 0, some bounded Ū∞ has excess risk at most ε, given a bias.
+
+    No finite run can refute an existence. This checks that `reference.approximate` reaches ε.
+    """
+
+    _: dataclasses.KW_ONLY
+    epsilon: float = 0.01
+    distribution: Distribution = _JUMP
+    traced: ClassVar[bool] = False
+    default_draws: ClassVar[int] = 1
+
+    def bound(self) -> Bound:
+        return bounds.lemma_a12(epsilon=self.epsilon)
+
+    def draw(self, key: PRNGKeyArray, bound: float) -> Inequality:
+        distribution = self.distribution
+        model = reference.approximate(distribution, epsilon=self.epsilon)
+        if isinstance(distribution, Interval) and isinstance(model, Interpolant):
+            # The model bends at its anchors, which can be closer than the usual panels are wide.
+            low, high = distribution.low, distribution.high
+            bends = np.clip(model.anchors[:, 0] * math.sqrt(2), low, high)
+            distribution = Interval(
+                distribution.p, low=low, high=high, breakpoints=(*distribution.breakpoints, *bends)
+            )
+        excess, error = map(float, _excess_risk(model, distribution, with_error=True))
+        return Inequality(
+            excess - error,
+            bound,
+            lhs_upper=excess + error,
+            witness={"model": model, "R": model.norm},
+        )
+
+    def _deterministic(self) -> bool:
+        return True
+
+    def _notes(self) -> tuple[str, ...]:
+        return ("A finite consequence of the lemma: one construction reaches this ε.",)
+
+    def _on_data(self, population: Finite) -> Self:
+        small = thinned(population)
+        return self._replace(distribution=Finite(with_bias(small.x), small.p, mass=small.mass))

@@ -1,0 +1,98 @@
+"""What the checks of the paper's statements share."""
+
+import dataclasses
+import math
+from typing import Any, ClassVar, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from .._claims import Claim, Inequality
+from .._network import Network, init_network
+from ..bounds._parameters import in_range
+from ..data import Distribution, Finite, Interval, with_bias
+from ..data._conditional import Sigmoid
+from ..data._distribution import dimension, require_distribution
+from ..suprema import Supremum
+
+NOISY_INTERVAL = Interval(Sigmoid(4.0))
+# The same problem on a grid, where a population risk is an exact and cheap sum.
+_GRID = np.linspace(-1, 1, 32)
+NOISY_GRID = Finite(with_bias(_GRID), 1 / (1 + np.exp(-4 * _GRID)))
+
+POPULATION_ATOMS = 512
+
+
+class Inapplicable(Exception):
+    """The statement cannot be checked on the given data, for the reason in the message."""
+
+
+class Statement(Claim):
+    # Whether each draw sums over the whole population many times.
+    _needs_small_population: ClassVar[bool] = False
+
+    def __check_init__(self) -> None:
+        parameters = self._parameters()
+        in_range(parameters)
+        if "distribution" in parameters:
+            require_distribution(parameters["distribution"])
+
+    def _on_data(self, population: Finite) -> Self:
+        """This statement on a data set: its examples, or else its dimension, if it has either."""
+        parameters = self._parameters()
+        if "distribution" in parameters:
+            small = self._needs_small_population
+            return self._replace(distribution=thinned(population) if small else population)
+        return self._replace(d=dimension(population)) if "d" in parameters else self
+
+    def _as_drawn(self) -> Self:
+        return self._replace(repaired=False) if "repaired" in self._parameters() else self
+
+
+class Probable(Statement):
+    """A statement that holds with high probability.
+
+    `delta` is the paper's δ, and `log_delta` can stand in for it. With neither, δ is such that the
+    promised failure probability is 0.1.
+    """
+
+    _: dataclasses.KW_ONLY
+    delta: float | None = None
+    log_delta: float | None = None
+
+    @property
+    def _delta(self) -> dict[str, Any]:
+        return {"delta": self.delta, "log_delta": self.log_delta}
+
+    def _log_inverse_delta(self, log_multiplier: Any) -> Any:
+        """ln(1/δ) inside a draw, for a statement with q = exp(log_multiplier)·δ."""
+        if self.delta is not None:
+            return -jnp.log(self.delta)
+        return log_multiplier + math.log(10) if self.log_delta is None else -self.log_delta
+
+
+def thinned(population: Finite) -> Finite:
+    """The population itself if it is small, and otherwise a fixed random part of it."""
+    if len(population.x) <= POPULATION_ATOMS:
+        return population
+    kept = np.random.default_rng(0).choice(len(population.x), POPULATION_ATOMS, replace=False)
+    return Finite(population.x[kept], population.p[kept], mass=population.mass[kept])
+
+
+def first_axis(d: int) -> Float[np.ndarray, " d"]:
+    """A fixed unit input. The weights are rotation invariant, so any other would do as well."""
+    return np.eye(1, d)[0]
+
+
+def network_and_sample(
+    key: PRNGKeyArray, distribution: Distribution, *, m: int, n: int, rho: Any
+) -> tuple[Network, Float[Array, "n d"], Float[Array, " n"]]:
+    network_key, sample_key = jax.random.split(key)
+    x, y = distribution.sample(sample_key, n)
+    return init_network(network_key, m=m, d=x.shape[1], rho=rho), x, y
+
+
+def bracketed(supremum: Supremum, bound: Any, **options: Any) -> Inequality:
+    return Inequality(supremum.lower, bound, lhs_upper=supremum.upper, witness=supremum, **options)

@@ -1,0 +1,50 @@
+"""Theorem A.13, the form of Theorem 1.1 with its constants."""
+
+from typing import Any
+
+import jax.numpy as jnp
+from jaxtyping import PRNGKeyArray
+
+from .. import bounds
+from .._bound import Bound
+from .._claims import Inequality
+from ..data._distribution import dimension
+from ._early_stopping import AboutEarlyStopping
+from ._lemma_a1 import error_chain
+
+
+class TheoremA13(AboutEarlyStopping):
+    """Theorem A.13 = 1.1. With probability 1 − 25δ, the excess risk of W_{≤t} is within the bound.
+
+    The bound adds the reference model's, optimization and generalization errors. The other entries
+    are the chain ½(excess 0-1 risk)² ≤ 2·calibration error ≤ excess risk. False at `radius` = R/ρ;
+    `repaired=True` asks R_gd ≥ 3R/ρ. Above 2²⁴ units the wide limit stands in for the network.
+    """
+
+    def bound(self) -> Bound:
+        reference_risk, bayes_risk = self._host_risks()
+        return bounds.theorem_a13(
+            m=self.m,
+            n=self.n,
+            d=dimension(self.distribution),
+            rho=self.rho,
+            R=self._norm,
+            steps=self.steps,
+            radius=self.radius,
+            reference_risk=reference_risk,
+            bayes_risk=bayes_risk,
+            repaired=self.repaired,
+            **self._delta,
+        )
+
+    def draw(self, key: PRNGKeyArray, bound: Any) -> Inequality:
+        found = self._measure(key)
+        excess, lower, upper = jnp.stack(found.risk) - self.distribution.bayes_risk
+        classification, calibration = error_chain(found.predictor, self.distribution)
+        return Inequality(
+            jnp.stack([lower, calibration, classification]),
+            jnp.stack([bound, excess, calibration]),
+            lhs_upper=jnp.stack([upper, calibration, classification]),
+            atol=1e-14,
+            witness=found.witness,
+        )
