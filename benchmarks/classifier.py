@@ -25,7 +25,7 @@ TARGET = 1.05
 
 
 def problems():
-    """Every bundled data set but the 20-row Linnerud, in two classes, and three curved boundaries."""
+    """The bundled data sets (but the 20-row Linnerud) in two classes, then curved boundaries."""
     yield "breast cancer", *datasets.load_breast_cancer(return_X_y=True)
     x, y = datasets.load_wine(return_X_y=True)
     yield "wine, class 1", x, y == 1

@@ -75,7 +75,8 @@ def certify(
         runs = experiments.mnist(data, classes=classes, download=download, progress=True, **options)
         found = [(run, run.certificate) for run in runs if run.certificate]
         if as_json:
-            names = "bound confidence assumptions terms margin paper_bound train_error".split()
+            names = "bound", "confidence", "assumptions", "terms", "margin"
+            names += "paper_bound", "train_error"
             results = [
                 _record(run) | {name: getattr(certificate, name) for name in names}
                 for run, certificate in found

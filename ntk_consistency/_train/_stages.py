@@ -38,7 +38,7 @@ def descend(
     stage: Stage,
     steps: Int[Any, ""],
 ) -> Stage:
-    """Take `steps` more steps in each run. A row of `weights` sums to 1; zeros hold examples out."""
+    """Take `steps` more steps in each run. A row of `weights` sums to a quarter of its ηρ²."""
 
     def step(_: Array, stage: Stage) -> Stage:
         change = -4 * logit_slopes(stage.logits, y, weights)

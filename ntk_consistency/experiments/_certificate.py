@@ -15,6 +15,7 @@ from .._arrays import map_rows
 from .._gates import closed_gates
 from .._network import Network, require_network
 from .._train import LimitPredictor
+from .._train._stages import limit_product
 from .._validate import as_labels, as_number, as_rows, is_traced, require_unit_ball
 from ..bounds._parameters import log_edm
 
@@ -57,7 +58,7 @@ class Certificate:
         measured = "" if self.test_error is None else f", test error {self.test_error:.3g}"
         return "\n".join(
             [
-                f"With confidence {self.confidence:.6g}, the error rate is at most {self.bound:.3g}.",
+                f"With confidence {self.confidence:.6g}, the error is at most {self.bound:.3g}.",
                 f"Lemma A.8 as printed gives {self.paper_bound:.3g}.",
                 f"Measured: training error {self.train_error:.3g}{measured}.",
                 *(f"Assumes: {assumption}" for assumption in self.assumptions),
@@ -66,7 +67,7 @@ class Certificate:
 
 
 class _Ball(NamedTuple):
-    """What the bound needs to know of the kernel k, at ρ = 1, and of the predictor's place in it."""
+    """What the bound needs to know of the kernel k, at ρ = 1, and of the predictor."""
 
     radius: float
     diagonal: Float[np.ndarray, " n"]  # k(x, x) on the sample
@@ -114,11 +115,8 @@ def certify(
 
     with jax.enable_x64(True):
         exact = jax.tree.map(lambda leaf: np.asarray(leaf, np.float64), predictor)
-        logits = np.asarray(exact(rows))
-        if isinstance(exact, Network):
-            ball = _frozen_ball(exact, rows)
-        else:
-            ball = _limit_ball(exact, rows, logits)
+        measure = _frozen_ball if isinstance(exact, Network) else _limit_ball
+        logits, ball = measure(exact, rows)
         test_error = None if x_test is None else error_rate(np.asarray(exact(x_test)), y_test)
     if not (np.isfinite(logits).all() and math.isfinite(ball.radius)):
         raise ValueError("predictor has NaN or infinite weights. Train with a smaller step size.")
@@ -176,19 +174,27 @@ def _open_share(weights: Float[Array, "m d"], x: Float[Array, "n d"]) -> Float[A
     return map_rows(on_tile, x, columns=len(weights), depth=x.shape[1])
 
 
-def _frozen_ball(net: Network, x: np.ndarray) -> _Ball:
+def _frozen_ball(net: Network, x: np.ndarray) -> tuple[np.ndarray, _Ball]:
     rho = float(net.rho)
     diagonal = np.sum(x**2, axis=1) * np.asarray(_open_share(net.init_weights, x))
-    return _Ball(rho * float(np.linalg.norm(net.displacement)), diagonal, 1, len(net.signs), rho)
+    radius = rho * float(np.linalg.norm(net.displacement))
+    return np.asarray(net(x)), _Ball(radius, diagonal, 1, len(net.signs), rho)
 
 
-def _limit_ball(f: LimitPredictor, x: np.ndarray, logits: np.ndarray) -> _Ball:
+@jax.jit
+def _at_centres(f: LimitPredictor) -> Float[Array, " n"]:
+    """f(f.x), at a fraction of the cost, since this kernel matrix is symmetric."""
+    return limit_product(f.x, steps=1)(f.coefficients)
+
+
+def _limit_ball(f: LimitPredictor, x: np.ndarray) -> tuple[np.ndarray, _Ball]:
+    at_centres = np.asarray(_at_centres(f))
+    logits = at_centres if np.array_equal(f.x, x) else np.asarray(f(x))
     # Not f.distance, which is in units of a ρ that f does not keep.
-    at_centres = logits if np.array_equal(f.x, x) else np.asarray(f(f.x))
     radius = float(np.sqrt(np.maximum(np.dot(f.coefficients, at_centres), 0)))
     # Lemma A.8 grows with m, without limit. Grant it the least width that it allows.
     m = next(m for m in itertools.count(1) if m >= log_edm(m, x.shape[1]))
-    return _Ball(radius, np.sum(x**2, axis=1) / 2, 1 / 2, m, 1)
+    return logits, _Ball(radius, np.sum(x**2, axis=1) / 2, 1 / 2, m, 1)
 
 
 def _terms(signed_logits: np.ndarray, ball: _Ball, delta: float) -> dict[str, np.ndarray]:

@@ -38,10 +38,10 @@ def consistency(
     distributions: Iterable[str] | Mapping[str, Distribution] | Distribution | None = None,
     *,
     sizes: Iterable[int] = (2**8, 2**10, 2**12, 2**14),
-    widths: Iterable[int] = (64, 4096),
+    widths: Iterable[int] = (64, 1024),
     xi: float = 0.25,
     step_factor: float = 1.0,
-    seeds: int = 8,
+    seeds: int = 4,
     seed: int = 0,
     progress: bool = False,
 ) -> Consistency:
@@ -66,7 +66,7 @@ def consistency(
     if not (named and sizes):
         raise ValueError("There is nothing to run. Give at least one distribution and one size.")
     xi = as_number("xi", xi, above=0, below=1)
-    step_factor = as_number("step_factor", step_factor, above=0)
+    step_factor = as_number("step_factor", step_factor, above=0, most=1e6)
     seeds, seed = as_count("seeds", seeds), as_seed(seed)
     require_memory(
         "The largest of these sizes and widths",
@@ -79,7 +79,7 @@ def consistency(
     risks = {}
     total = len(named) * len(models) * seeds * len(sizes)
     with jax.enable_x64(True), progress_bar("runs", total, show=progress) as advance:
-        populations = {name: population_of(value) for name, value in named.items()}
+        populations = {name: population_of(value, cells=2**12) for name, value in named.items()}
         for name, population in populations.items():
             table = np.empty((len(models), seeds, len(sizes), 3))
             for index in range(seeds):

@@ -13,7 +13,7 @@ from scipy import special
 from .._engines import limit_outputs
 from .._progress import progress_bar
 from .._train._stages import checkpoints, descend, first_stage, limit_product
-from .._validate import as_count, require_memory
+from .._validate import as_count, as_number, require_memory
 from ..data import Finite, Interval
 from ..suprema._interpolation import least_interpolation_excess
 from ._certificate import error_rate
@@ -90,6 +90,7 @@ def interpolation(
             f"{type(interval).__name__}. Pass an ntk.data.Interval."
         )
     n, steps = as_count("n", n, least=2), as_count("steps", steps)
+    as_number("steps", steps, most=1e12)
     seeds, seed = as_count("seeds", seeds), as_seed(seed)
     require_memory(f"A sample of {n}", 256 * n, "Lower n.")
     if early_step is None:
@@ -102,7 +103,7 @@ def interpolation(
     risks, errors, lower_bounds, picture = [], [], [], {}
     votes = {k: [] for k in (1, 2 * int(math.log(n) / 2) + 1)}
     with jax.enable_x64(True), progress_bar("steps", seeds * steps, show=progress) as advance:
-        population = population_of(interval)
+        population = population_of(interval, cells=2**14)  # an overfitted f turns very often
         for index in range(seeds):
             x, y = draw(interval, seed, index, n)
             lower_bounds.append(eqx.filter_jit(least_interpolation_excess)(interval, x, y))

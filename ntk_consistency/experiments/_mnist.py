@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -95,6 +96,11 @@ def mnist(
     seed = as_seed(seed)
     if download:
         download_mnist(path, progress=progress)
+    elif not Path(path).expanduser().exists():
+        raise ValueError(
+            f"{path} does not exist. Pass a folder of IDX files or an .npz file, or add --download "
+            "(download=True) to fetch MNIST into it."
+        )
     pairs = list(PAPER_RISKS) if classes is None else [classes]
     tasks = [load_task(path, classes=pair) for pair in pairs]  # all, before any long work
     if delta is None and not all(len(task.y_test) for task in tasks):
@@ -104,7 +110,9 @@ def mnist(
         )
 
     def run_pair(pair: tuple[Any, ...], task: Task) -> MnistRun:
-        run = _train(task, width, ratio, max_steps, seed, progress)
+        # A step reads the whole Gram matrix, so float32 halves both its time and its memory.
+        x = task.x_train.astype(np.float32)
+        run = _train(x, task.y_train, width, ratio, max_steps, seed, progress)
         risks, radii = np.asarray(run.risks, np.float64), np.asarray(run.distances, np.float64)
         test_risk = test_error = certificate = None
         if len(task.y_test):
@@ -112,7 +120,7 @@ def mnist(
             test_risk = float(np.logaddexp(0, -task.y_test * logits).mean())
             test_error = error_rate(logits, task.y_test)
         if delta is not None:
-            certificate = certify(run.last, task.x_train, task.y_train, delta=delta)
+            certificate = certify(run.last, x, task.y_train, delta=delta)
             certificate = dataclasses.replace(certificate, test_error=test_error)
         reached = len(risks) <= max_steps
         return MnistRun(
@@ -140,10 +148,8 @@ def _paper_risk(pair: tuple[Any, ...]) -> float | None:
 
 
 def _train(
-    task: Task, width: int | None, ratio: float, max_steps: int, seed: int, progress: bool
+    x: Any, y: Any, width: int | None, ratio: float, max_steps: int, seed: int, progress: bool
 ) -> Run[Any]:
-    # A step reads the whole Gram matrix, so float32 halves both its time and its memory.
-    x, y = task.x_train.astype(np.float32), task.y_train
     options: dict[str, Any] = {
         "steps": max_steps,
         "radius": ratio * math.sqrt(len(x)),

@@ -115,7 +115,7 @@ def _draw_consistency(figure: "Figure", result: Consistency) -> None:
 
 def _draw_interpolation(figure: "Figure", result: Interpolation) -> None:
     figure.set_size_inches(10.5, 6.8)
-    panels = figure.subplot_mosaic("EEELLL;aabbcc")
+    panels = figure.subplot_mosaic("EEELLL;aabbcc", gridspec_kw={"hspace": 0.06})
     _draw_fit(panels["E"], result, result.early, f"Stopped early: {result.early_step:,} steps")
     _draw_fit(panels["L"], result, result.late, f"Trained on: {result.steps[-1]:,} steps")
     panels["E"].legend(loc="center right", bbox_to_anchor=(1, 0.27), fontsize=9)

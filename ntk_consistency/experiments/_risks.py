@@ -13,8 +13,6 @@ from .. import metrics
 from .._validate import as_count
 from ..data import Distribution, Finite, Interval, with_bias
 
-_CELLS = 2**14
-
 
 class Risks(NamedTuple):
     """The excess logistic risk, calibration error and excess 0-1 risk. The first axis is seeds."""
@@ -50,13 +48,13 @@ def as_seed(seed: Any) -> int:
     return seed
 
 
-def population_of(distribution: Distribution) -> Finite:
+def population_of(distribution: Distribution, *, cells: int) -> Finite:
     """Quadrature nodes as atoms. They are arrays, so all intervals share one compilation.
 
-    An interval gets a fine midpoint rule, since an overfitted predictor changes sign very often.
+    An interval gets the midpoint rule on `cells` equal cells.
     """
     if isinstance(distribution, Interval):
-        edges = np.linspace(distribution.low, distribution.high, _CELLS + 1)
+        edges = np.linspace(distribution.low, distribution.high, cells + 1)
         x = with_bias((edges[:-1] + edges[1:]) / 2)
         return Finite(x, eqx.filter_jit(Interval.probability)(distribution, x))
     x, p, mass = distribution._nodes()

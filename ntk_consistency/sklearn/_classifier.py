@@ -79,6 +79,7 @@ class EarlyStoppedClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Choose the stopping time, then train on all of `X`. `groups` goes to the splitter."""
         max_steps, tol = as_count("max_steps", self.max_steps), as_number("tol", self.tol, least=0)
+        max_steps = min(max_steps, 2**53)  # as good as no limit, and still a machine integer
         lifts, fixed_step = self._lifts(), self._fixed_step_size()
         X, y = validate_data(self, X, y, dtype=np.float64)  # pyright: ignore
         weight = as_weights("sample_weight", sample_weight, len(X))

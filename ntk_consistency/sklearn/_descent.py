@@ -63,7 +63,7 @@ class Problem:
         self.kernel = limit_product(self.rows, steps=max_steps)
 
     def safe_step_size(self, weights: Float[np.ndarray, "runs n"]) -> float:
-        """1/β, for the risk's smoothness β = λ/4. The paper's step, 4, takes λ at its bound of 1."""
+        """1/β, for the smoothness β = λ/4. The paper's step, 4, takes λ at its bound of 1."""
         direction = np.random.default_rng(0).normal(size=self.rows.shape[1])
         start = 1 + self.rows @ direction
         return 4 / float(_top_eigenvalue(self.kernel, _padded(weights, 1), start))
