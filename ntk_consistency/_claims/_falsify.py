@@ -58,7 +58,7 @@ def falsify(
         if not search.points:
             return _without_a_point(search, draws, alpha)
         point = _nominee(search)
-        draws = draws or _confirming_draws(point, alpha)
+        draws = draws or _confirming_draws(search, point, alpha)
     result = verify(point.claim, seed=seed, draws=draws, alpha=alpha)
 
     if result.verdict == Verdict.refuted:
@@ -89,17 +89,17 @@ def _nominee(search: Search) -> Point:
             host = for_host(point.claim)
             draws = min(8 * trial.draws, max(trial.draws, host.max_draws))
             seed = derived_seed(search.seed, 2, place)
-            trial = drawn_trial(host, point.bound, seed=seed, draws=draws)
+            trial = drawn_trial(host, point.bound, search.traces, seed=seed, draws=draws)
         retried.append(point._replace(trial=trial) if isinstance(trial, Trial) else point)
     return max(retried, key=lambda point: point.trial.rank)
 
 
-def _confirming_draws(point: Point, alpha: float) -> int:
+def _confirming_draws(search: Search, point: Point, alpha: float) -> int:
     host, trial, q = for_host(point.claim), point.trial, point.bound.failure_probability
     usual = default_draws(host, q)
     if not trial.draws:  # the formula decides; the draws test it and give a witness
         wanted = math.ceil(min(20 / trial.rate, usual)) if trial.evidence else 1
-        return min(usual, max(wanted, screening_draws(host, point.bound)))
+        return min(usual, max(wanted, screening_draws(host, point.bound, search.traces)))
     if not trial.evidence or (q == 0 and trial.rate == 1):
         return min(usual, 2 * trial.draws)
     # Several times what would just do, as the rate that won a search is an overestimate.
@@ -117,7 +117,7 @@ def _without_a_point(search: Search, draws: int | None, alpha: float) -> Result:
             f"The first error: {search.first_rejection}"
         ) from search.first_rejection
     host = for_host(claim)
-    draws = draws or screening_draws(host, checked_bound(host))
+    draws = draws or screening_draws(host, checked_bound(host), search.traces)
     result = verify(claim, seed=search.seed, draws=draws, alpha=alpha)
     outcome = "No point could be tested, so nothing was searched. Change the values in `over`."
     return dataclasses.replace(

@@ -17,10 +17,10 @@ from ._claim import Claim, field_kinds
 _EAGER = "or set `traced = False` in the class to run draw() eagerly"
 _SHAPE = re.compile(
     r"Shapes must be|cannot be interpreted as an integer|slice indices must|"
-    r"Slice entries must|Indexer must have integer|expected a sequence of integers|jnp\.arange"
+    r"Slice entries must|Indexer must have integer|expected a sequence of integers|jnp\.arange|"
+    r"Only integer scalar arrays|parameter shape was not hashable"
 )
 _HOST_KEY = re.compile(r"SeedSequence expects|PRNGKey dtype cannot be converted")
-_SIGNATURE = re.compile(r"\.draw\(\) (takes|missing)")
 
 IGNORES_KEY = (
     "draw() ignores its key, so its draws are not the seed's random instances. Take all randomness "
@@ -57,7 +57,9 @@ def _advice(claim: Claim, error: Exception) -> str | None:
         )
     if isinstance(error, jax.errors.NonConcreteBooleanIndexError):
         return f"selects entries with a traced mask. Use jnp.where(mask, x, 0), {_EAGER}."
-    if _SIGNATURE.search(text):
+    try:
+        inspect.signature(claim.draw).bind("key", "bound")
+    except TypeError:
         return "has the wrong arguments. Write `def draw(self, key, bound)`."
     return None
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -96,18 +96,43 @@ def _to_numpy(tree: PyTree, index: Any = ()) -> PyTree:
     return jax.tree.map(convert, tree)
 
 
+class _Trace(NamedTuple):
+    cost: _cost.Cost
+    ignores_key: bool
+    constants: Inequality  # what draw() returns besides arrays
+
+
+Traces = dict[Hashable, _Trace]  # kept by a caller that runs many variants of one claim
+
+
+def _trace(claim: Claim, bound: ArrayLike | None) -> _Trace:
+    key = jax.eval_shape(jax.random.key, 0)
+    with explained(claim):
+        closed, _, constants = eqx.filter_make_jaxpr(_traced_draw)(key, claim, bound)
+    is_key = [place == 0 for place in range(len(closed.jaxpr.invars))]
+    reads_key = any(_cost.outputs_reached(closed.jaxpr, is_key))
+    return _Trace(_cost.measure(closed.jaxpr), not reads_key, constants)
+
+
 class _TracedClaim:
     """A claim traced once, ready to be run in batches."""
 
-    def __init__(self, claim: Claim, bound: float | None) -> None:
+    def __init__(self, claim: Claim, bound: float | None, traces: Traces | None = None) -> None:
         self.name = claim._name()
         self.arguments = for_tracing(claim), None if bound is None else np.float64(bound)
-        key = jax.eval_shape(jax.random.key, 0)
-        with explained(claim):
-            closed, _, self.constants = eqx.filter_make_jaxpr(_traced_draw)(key, *self.arguments)
-        self.cost = _cost.measure(closed.jaxpr)
-        is_key = [place == 0 for place in range(len(closed.jaxpr.invars))]
-        self.ignores_key = not any(_cost.outputs_reached(closed.jaxpr, is_key))
+        traces = {} if traces is None else traces
+        leaves, structure = jax.tree.flatten(self.arguments)
+        signature = structure, *((x.shape, x.dtype) if eqx.is_array(x) else x for x in leaves)
+        try:
+            is_known = signature in traces
+        except TypeError as error:
+            raise TypeError(
+                f"{self.name} has a field that JAX cannot trace or hash ({error}). Make it a "
+                "number, an array, a tuple or a function, or set `traced = False` in the class."
+            ) from None
+        if not is_known:
+            traces[signature] = _trace(*self.arguments)
+        self.cost, self.ignores_key, self.constants = traces[signature]
 
     def batches(self, seed: int, first: int, size: int, mesh: Mesh | None) -> Iterator[_Batch]:
         require_memory(
@@ -137,9 +162,9 @@ def _eager_batches(claim: Claim, bound: float | None, seed: int, first: int) -> 
         yield _Batch(sides, lambda _, drawn=drawn: drawn)
 
 
-def work_per_draw(claim: Claim, bound: float | None) -> int:
+def work_per_draw(claim: Claim, bound: float | None, traces: Traces) -> int:
     """The entries that one draw of a traced claim computes."""
-    return _TracedClaim(claim, bound).cost.work
+    return _TracedClaim(claim, bound, traces).cost.work
 
 
 def one_inequality(claim: Claim, bound: float | None, seed: int, index: int) -> Inequality:
@@ -156,13 +181,14 @@ def run_draws(
     *,
     seed: int,
     draws: int,
-    batch_size: int | None,
-    mesh: Mesh | None,
+    batch_size: int | None = None,
+    mesh: Mesh | None = None,
+    traces: Traces | None = None,
 ) -> Draws:
     require_memory(f"Recording {draws} draws", 64 * draws, "Take fewer draws.")
     if not claim.traced:
         return Draws(*_tally(_eager_batches(claim, bound, seed, 0), draws), ignores_key=False)
-    traced = _TracedClaim(claim, bound)
+    traced = _TracedClaim(claim, bound, traces)
     if traced.ignores_key:  # every draw is the first
         first, index, worst = _tally(traced.batches(seed, 0, 1, None), 1)
         return Draws(Summary(*(np.repeat(part, draws) for part in first)), index, worst, True)

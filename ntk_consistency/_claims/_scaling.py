@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import jax
 import numpy as np
 from jaxtyping import Float
 from scipy import special
@@ -15,13 +16,15 @@ from ._claim import Claim, for_host
 from ._describe import describe
 from ._display import COLOURS, card, progress_bar
 from ._result import Result
+from ._runner import work_per_draw
 from ._space import Choices, Range, axes_of
 from ._verdict import Verdict
-from ._verify import as_seed, derived_seed, verify
+from ._verify import as_seed, checked_bound, default_draws, derived_seed, verify
 
 Points = Float[np.ndarray, " points"]
 
 _POINTS_IN_A_RANGE = 7
+_WORK, _EAGER_DRAWS, _FEWEST_DRAWS = 2**29, 256, 4  # limits on the first run at each point
 _WANTED_ERROR = 0.015  # of each mean, relative
 _MISFIT_LEVEL = 1e-3
 _MISFIT_SIZE = 0.03  # relative; a slowly varying factor, such as a root of a logarithm, stays below
@@ -93,8 +96,8 @@ def scaling(
         claim: What to measure. Of an array's entries, each draw gives the one nearest to failing.
         over: One field, and its positive values. A `Range` gives seven, in geometric steps.
         seed: Each point has its own seed, derived from this one, so their errors are independent.
-        draws: At each point. By default `verify`'s number, raised up to 16-fold where that is
-            needed to know each mean within 1.5%.
+        draws: At each point. By default `verify`'s number, or as few as 4 for a costly claim,
+            raised up to 16-fold where that is needed to know each mean within 1.5%.
         alpha: The level of the verdict at each point.
         confidence: The level of the exponents' intervals.
         progress: Whether to show a bar on standard error.
@@ -116,7 +119,8 @@ def scaling(
     fits = {}
     for side in ("lhs", "rhs"):
         means, errors = np.transpose([_mean(getattr(result, side)) for result in results])
-        fits[side] = fit_power_law(x, means, errors, confidence)
+        counts = np.array([np.sum(~np.isnan(getattr(result, side))) for result in results])
+        fits[side] = fit_power_law(x, means, errors, counts, confidence)
     problems = [
         _problem(side, fit, parameter) for side, fit in fits.items() if not fit.is_power_law
     ]
@@ -155,13 +159,21 @@ def _parameter_values(claim: Claim, over: Any) -> tuple[str, list[float]]:
 
 
 def _measure(claim: Claim, seed: int, draws: int | None, alpha: float) -> Result:
-    result = verify(claim, seed=seed, draws=draws, alpha=alpha)
+    """A mean can need far fewer draws than a verdict, or far more, so a first run decides."""
     if draws is not None:
-        return result
+        return verify(claim, seed=seed, draws=draws, alpha=alpha)
+    host = for_host(claim)
+    with jax.enable_x64(True):
+        bound = checked_bound(host)
+        usual = default_draws(host, bound.failure_probability)
+        affordable = _WORK // work_per_draw(host, bound.value, {}) if host.traced else _EAGER_DRAWS
+    result = verify(claim, seed=seed, draws=min(usual, max(affordable, _FEWEST_DRAWS)), alpha=alpha)
+
     noise = [error / mean for mean, error in map(_mean, (result.lhs, result.rhs)) if mean > 0]
     growth = min((max(noise, default=0) / _WANTED_ERROR) ** 2, 16)
     more = min(math.ceil(growth * result.draws), as_count("max_draws", claim.max_draws))
-    return verify(claim, seed=seed, draws=more, alpha=alpha) if more > result.draws else result
+    is_worthwhile = more > 1.5 * result.draws
+    return verify(claim, seed=seed, draws=more, alpha=alpha) if is_worthwhile else result
 
 
 def _mean(side: Float[np.ndarray, " draws"]) -> tuple[float, float]:
@@ -176,7 +188,9 @@ def _mean(side: Float[np.ndarray, " draws"]) -> tuple[float, float]:
     return float(unit * scaled.mean()), float(unit * scaled.std(ddof=1) / math.sqrt(len(scaled)))
 
 
-def fit_power_law(x: Points, means: Points, errors: Points, confidence: float) -> Fit:
+def fit_power_law(
+    x: Points, means: Points, errors: Points, counts: Points, confidence: float
+) -> Fit:
     """Least squares on the logarithms. Equal weights, as an exact side has no errors to weigh."""
     if not np.all(means > 0):
         nan = math.nan
@@ -189,7 +203,7 @@ def fit_power_law(x: Points, means: Points, errors: Points, confidence: float) -
     residuals = log_y - intercept - exponent * log_x
 
     level, freedom = (1 + confidence) / 2, len(x) - 2
-    margin = special.ndtri(level) * np.linalg.norm(weights * noise)
+    margin = _sampling_margin((weights * noise) ** 2, counts, level)
     is_off_the_line = freedom > 0 and _chance_of_misfit(log_x, log_y, noise) < _MISFIT_LEVEL
     if is_off_the_line:  # then the scatter is the better guide
         scatter = np.linalg.norm(residuals) / math.sqrt(freedom)
@@ -204,6 +218,14 @@ def fit_power_law(x: Points, means: Points, errors: Points, confidence: float) -
         means=means,
         errors=errors,
     )
+
+
+def _sampling_margin(variances: Points, counts: Points, level: float) -> float:
+    """Welch's interval, as each variance is itself estimated, perhaps from a few draws."""
+    if not (total := variances.sum()):
+        return 0.0
+    freedom = 1 / np.sum((variances / total) ** 2 / np.maximum(counts - 1, 1))
+    return float(special.stdtrit(freedom, level) * math.sqrt(total))
 
 
 def _chance_of_misfit(log_x: Points, log_y: Points, noise: Points) -> float:

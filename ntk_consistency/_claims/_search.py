@@ -13,6 +13,7 @@ from jaxtyping import Float
 from .._bound import Bound
 from ._claim import Claim, for_host
 from ._describe import call_text
+from ._runner import Traces
 from ._space import Axis, Choices
 from ._trial import Skip, Trial, drawn_trial, exact_trial, screening_draws
 from ._verify import checked_bound, checked_exact, derived_seed
@@ -21,6 +22,8 @@ Position = Float[np.ndarray, " axes"]
 
 _POINTS_PER_COMPILATION = 12
 _PROPOSALS_PER_POINT = 20  # repeats and skipped points are cheap, but must not go on for ever
+_BISECTIONS = 14
+_REJECTIONS = (ValueError, ArithmeticError)  # such as log(0) at the end of a range
 _PEAKS, _PEAK_RADIUS = 4, 0.15
 
 
@@ -40,11 +43,12 @@ class Search:
         self.skipped: collections.Counter[Skip] = collections.Counter()
         self.first_skipped: dict[Skip, Claim] = {}
         self.first_rejection: Exception | None = None
+        self.traces: Traces = {}
         self._rng = np.random.default_rng(derived_seed(seed, 0))
         self._is_static = np.array([axis.is_static for axis in axes])
         self._seen: set[tuple] = set()
         self._compiled: dict[tuple, Position] = {}
-        self._spent = 0
+        self._spent = self._borders = 0
 
     def run(self, advance: Callable[[], None]) -> None:
         compilations = self.budget // _POINTS_PER_COMPILATION
@@ -112,16 +116,18 @@ class Search:
         identity = tuple(axis.identity(at) for axis, at in zip(self.axes, position, strict=True))
         if identity in self._seen:
             return None
-        values = {axis.name: axis.value(at) for axis, at in zip(self.axes, position, strict=True)}
+        values = self._values(position)
         try:
             claim = self.claim._replace(**values)
             host = for_host(claim)
             bound = checked_bound(host)
-        except (ValueError, ArithmeticError) as error:  # such as log(0) at the end of a range
+        except _REJECTIONS as error:
             self.first_rejection = self.first_rejection or error
             return self._skip(identity, Skip.rejected, self.claim)
         if not all(bound.hypotheses.values()):
-            return self._skip(identity, Skip.hypothesis, claim)
+            self._skip(identity, Skip.hypothesis, claim)
+            border = self._border(position)
+            return None if border is None else self._visit(border, may_compile=may_compile)
         if bound.failure_probability >= 1:
             return self._skip(identity, Skip.no_promise, claim)
 
@@ -137,7 +143,8 @@ class Search:
         with _blaming(host._name(), values):
             if exact is None:
                 seed = derived_seed(self.seed, 1, self._spent)
-                trial = drawn_trial(host, bound, seed=seed, draws=screening_draws(host, bound))
+                draws = screening_draws(host, bound, self.traces)
+                trial = drawn_trial(host, bound, self.traces, seed=seed, draws=draws)
             else:
                 trial = exact_trial(exact, bound.failure_probability)
         if isinstance(trial, Skip):
@@ -145,6 +152,27 @@ class Search:
         self._seen.add(identity)
         self.points.append(Point(position, claim, bound, trial))
         return self.points[-1]
+
+    def _values(self, position: Position) -> dict[str, Any]:
+        return {axis.name: axis.value(at) for axis, at in zip(self.axes, position, strict=True)}
+
+    def _border(self, outside: Position) -> Position | None:
+        """A point that only just meets the hypotheses: where one is too weak, it fails there."""
+        if not self.points or self._borders >= min(self._spent // 3 + 1, self.budget // 4):
+            return None
+        self._borders += 1
+        inside = self.points[self._rng.integers(len(self.points))].position
+        for _ in range(_BISECTIONS):
+            middle = (inside + outside) / 2
+            try:
+                bound = checked_bound(for_host(self.claim._replace(**self._values(middle))))
+            except _REJECTIONS:
+                return None
+            if all(bound.hypotheses.values()):
+                inside = middle
+            else:
+                outside = middle
+        return inside
 
     def _skip(self, identity: tuple, reason: Skip, claim: Claim) -> None:
         self._seen.add(identity)

@@ -10,12 +10,12 @@ from .._bound import Bound
 from . import _verdict
 from ._claim import Claim
 from ._inequality import VIOLATED
-from ._runner import run_draws, work_per_draw
+from ._runner import Traces, run_draws, work_per_draw
 from ._verify import default_draws
 
 _WORK = 2**27  # entries computed at one point of a search: a fraction of a second
 _EAGER_DRAWS = 64
-_FEWEST_DRAWS = 32
+_FEWEST_DRAWS = 16
 _DECISIVE_NATS = 16.0
 
 
@@ -55,16 +55,20 @@ def exact_trial(exact: float, q: float) -> Trial:
     return Trial(0.0, (exact / q) ** (1 / 32) - 1 if exact else -1.0, exact, 0)
 
 
-def screening_draws(claim: Claim, bound: Bound) -> int:
+def screening_draws(claim: Claim, bound: Bound, traces: Traces) -> int:
     """About 5/q, or fewer for a costly claim."""
     q, usual = bound.failure_probability, default_draws(claim, bound.failure_probability)
-    affordable = _WORK // work_per_draw(claim, bound.value) if claim.traced else _EAGER_DRAWS
+    affordable = (
+        _WORK // work_per_draw(claim, bound.value, traces) if claim.traced else _EAGER_DRAWS
+    )
     wanted = max(usual // 4, min(512, claim.max_draws)) if 0 < q < 1 else usual
     return min(wanted, max(affordable, _FEWEST_DRAWS))
 
 
-def drawn_trial(claim: Claim, bound: Bound, *, seed: int, draws: int) -> Trial | Skip:
-    summary = run_draws(claim, bound.value, seed=seed, draws=draws, batch_size=None, mesh=None)[0]
+def drawn_trial(
+    claim: Claim, bound: Bound, traces: Traces, *, seed: int, draws: int
+) -> Trial | Skip:
+    summary = run_draws(claim, bound.value, seed=seed, draws=draws, traces=traces).summaries
     if not summary.given.any():
         return Skip.hypothesis
     q, violated = bound.failure_probability, summary.status == VIOLATED

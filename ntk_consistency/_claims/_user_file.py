@@ -16,10 +16,14 @@ from ._verify import verify
 _EXAMPLE = "Add a line such as `CLAIMS = [MyLemma(delta=0.01)]`."
 
 
-def verify_file(path: Path, *, seed: int, progress: bool = True) -> list[Result]:
-    """A result for each of the file's claims. Any error in it becomes a short `ValueError`."""
+def require_file(path: Path) -> Path:
     if not path.is_file():
         raise FileNotFoundError(f"There is no file {path}. Check the path.")
+    return path
+
+
+def verify_file(path: Path, *, seed: int, progress: bool = True) -> list[Result]:
+    """A result for each of the file's claims. Any error in it becomes a short `ValueError`."""
     results = []
     with _as_module(path) as module:
         with _located(path, "could not be run"):

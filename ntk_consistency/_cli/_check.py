@@ -69,9 +69,7 @@ def check(
         if report is not None:
             require_writable(report)
         cases, skipped = _paper_cases(statements, data, classes) if checks_the_paper else ([], [])
-        own = [
-            row for file in files for row in _check_file(file, seed)
-        ]  # first: they may be broken
+        own = _check_files(files, seed)  # first, as they may be broken
         rows = _check_cases(cases, seed) + own
 
     if as_json:
@@ -108,12 +106,13 @@ def _check_cases(cases: Sequence["Case"], seed: int) -> list[_Row]:
     return [_Row(r, case.label, case.expected) for case, r in zip(cases, results, strict=True)]
 
 
-def _check_file(path: Path, seed: int) -> list[_Row]:
+def _check_files(paths: Sequence[Path], seed: int) -> list[_Row]:
     from .._claims import Verdict
     from .._claims._describe import parameter_text
-    from .._claims._user_file import verify_file
+    from .._claims._user_file import require_file, verify_file
 
-    results = verify_file(path, seed=seed)
+    paths = [require_file(path) for path in paths]
+    results = [result for path in paths for result in verify_file(path, seed=seed)]
     return [_Row(result, parameter_text(result.parameters), Verdict.holds) for result in results]
 
 
