@@ -110,7 +110,7 @@ def init_network(
     dtype = jnp.dtype(jnp.result_type(float) if dtype is None else dtype)
     if dtype not in (np.float32, np.float64):
         raise ValueError(f"dtype must be float32 or float64, but is {dtype}.")
-    if dtype != jnp.result_type(dtype):
+    if dtype != jax.dtypes.canonicalize_dtype(dtype):
         raise ValueError(
             "float64 is switched off in JAX. Work inside `with jax.enable_x64(True):`."
         )

@@ -1,3 +1,5 @@
+import contextlib
+
 import jax
 import pytest
 from hypothesis import HealthCheck, settings
@@ -29,3 +31,25 @@ def mnist(pytestconfig):
     if not folder.is_dir():
         pytest.skip(f"MNIST is not at {folder}")
     return folder
+
+
+@pytest.fixture
+def compilations():
+    """`with compilations() as count:` counts XLA's compilations, read as `count()`."""
+
+    @contextlib.contextmanager
+    def counting():
+        events = []
+
+        def listen(event, duration, **_):
+            events.append(event == "/jax/core/compile/backend_compile_duration")
+
+        jax.monitoring.register_event_duration_secs_listener(listen)
+        try:
+            jax.jit(lambda: 0)()
+            assert sum(events) == 1, "JAX has renamed the event, so nothing would be counted"
+            yield lambda: sum(events) - 1
+        finally:
+            jax.monitoring.unregister_event_duration_listener(listen)
+
+    return counting

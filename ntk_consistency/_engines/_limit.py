@@ -94,7 +94,7 @@ def limit_outputs(
 ) -> Float[Array, " k"]:
     """Σᵢ coefficientsᵢ K(xᵢ, z) for each row z."""
     n, d = x.shape
-    if d <= 2 and n * len(z) > 2**14:
+    if d <= 2 and n * len(z) > 2**17:
         return PlanarLimit(x).at(z, coefficients)
     return map_rows(
         lambda rows: dot(limit_kernel_block(rows, x), coefficients), z, columns=n, depth=d

@@ -16,7 +16,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from .._arrays import lengths_and_directions, norm
-from .._gates import preactivations
+from .._gates import closed_gates, preactivations
 from .._network import Network, output_scale
 from ._supremum import Supremum, as_point, as_radius, moved
 
@@ -82,7 +82,7 @@ def best_flips(net: Network, x: Float[Array, "k d"], radius: Array, weights_radi
     upper = weights_radius * root / 2 + price * budget + jnp.sum(jnp.maximum(at_true_cost, 0), -1)
     upper = jnp.minimum(upper, (radius + weights_radius) * m**0.5)
     scale = output_scale(net) * lengths[:, None]
-    crossings = jnp.where(g < 0, overshoot, -overshoot)
+    crossings = jnp.where(closed_gates(x, net.init_weights.T), overshoot, -overshoot)
     return Flips(scale * lower, scale * jnp.maximum(upper, lower), chosen, crossings)
 
 

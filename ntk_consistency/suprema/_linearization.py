@@ -19,7 +19,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float
 
 from .._arrays import dot, lengths_and_directions, map_rows, norm, split
-from .._gates import SHALLOW, preactivations
+from .._gates import SHALLOW, closed_gates, preactivations
 from .._network import Network, output_scale
 from .._plane import line_angles
 from ._supremum import Supremum, as_point, as_radius, moved
@@ -54,6 +54,7 @@ def best_flips(
     """The exact supremum at x when only units of one of `classes` may flip, and its displacement."""
     length, direction = lengths_and_directions(x)
     g = preactivations(direction[None], net.init_weights.T)[0]
+    is_closed = closed_gates(x[None], net.init_weights.T)[0]  # at x itself, which keeps exact ties
     gaps, order = jax.lax.sort((jnp.abs(g), jnp.arange(len(g), dtype=jnp.int32)), num_keys=1)
     members = classes[:, order]
     counts = jnp.cumsum(members, axis=1, dtype=g.dtype)
@@ -62,7 +63,7 @@ def best_flips(
     gain = jnp.maximum(gains[chosen, last], 0)
     flips = members[chosen] & (jnp.arange(len(g)) <= last) & (gain > 0)
     step = radius / jnp.sqrt(jnp.maximum(counts[chosen, last], 1))
-    moves = jnp.zeros_like(g).at[order].set(flips * step) * jnp.where(g < 0, 1, -1)
+    moves = jnp.zeros_like(g).at[order].set(flips * step) * jnp.where(is_closed, 1, -1)
     return output_scale(net) * length * gain, moves[:, None] * direction
 
 
@@ -124,6 +125,9 @@ def _over_ball(net: Network, radius: Array) -> Supremum:
         if d <= SHALLOW:
             centres, reaches = (jnp.asarray(part, radius.dtype) for part in _cover(d))
             upper = gain_brackets(net, radius, centres, reaches)[1].max()
+    # The best inputs lie on gates' edges. Step off, so that rounding cannot change the witness.
+    nudge = np.finfo(radius.dtype).eps ** 0.75 * np.sin(np.arange(1, d + 1))
+    x = lengths_and_directions(x + nudge.astype(radius.dtype))[1]
     found = _at_point(net, radius, x)
     return Supremum(found.lower, jnp.maximum(found.lower, output_scale(net) * upper), x, found.net)
 

@@ -109,6 +109,8 @@ def _ascend(net: Network, with_output: bool) -> Float[Array, "3 d"]:
         pull = lengths_and_directions(jnp.concatenate([raising, towards_open]))[1]
         return lengths_and_directions(x + size * pull)[1], None
 
-    start = jnp.tile(lengths_and_directions(directions.sum(0))[1], (3, 1))
+    # f is flat where no unit of the wanted sign is open, so start among those units.
+    wanted = jnp.stack([net.signs > 0, net.signs < 0, net.signs != 0]).astype(weights.dtype)
+    start = lengths_and_directions(dot(wanted, weights))[1]
     sizes = 1 / jnp.arange(1, _SEARCH_STEPS + 1, dtype=weights.dtype) ** 0.5
     return jax.lax.scan(step, start, sizes)[0][0 if with_output else 2 :]

@@ -1,0 +1,66 @@
+"""Run by test_devices.py in fresh processes: `python -m ... DEVICES [PROCESS PORT]`."""
+
+import sys
+
+import jax
+import jax.numpy as jnp
+from numpy.testing import assert_allclose
+
+import ntk_consistency as ntk
+from ntk_consistency._engines import forced
+from tests import plain
+
+
+class Largest(ntk.Claim):
+    level: float
+
+    def bound(self):
+        return ntk.Bound(self.level, failure_probability=0.1)
+
+    def draw(self, key, bound):
+        values = jax.random.normal(key, (3,))
+        return ntk.Inequality(jnp.max(values), bound, witness=values)
+
+
+def compare(mesh, engines):
+    for engine, d, options in engines:
+        net, (x, y) = plain.network(37, d), plain.sample(23, d)
+        with forced(engine):
+            run = ntk.train(
+                net, x, y, steps=4, mesh=mesh, monitor=lambda net: net.distance, **options
+            )
+        risks, path = plain.descend(net, x, y, 4, frozen=options.get("frozen", False))
+        assert_allclose(run.risks, risks, rtol=0, atol=1e-13)
+        assert_allclose(run.last.displacement, path[-1], rtol=0, atol=1e-13)
+        assert_allclose(run.monitored, run.distances, rtol=0, atol=1e-13)
+
+    alone = ntk.verify(Largest(1.0), draws=101)
+    shared = ntk.verify(Largest(1.0), draws=101, mesh=mesh, batch_size=3)
+    assert shared.violations == alone.violations > 0
+    assert shared.witness.index == alone.witness.index
+    assert_allclose(shared.lhs, alone.lhs, rtol=1e-13)
+    assert_allclose(shared.witness.data, alone.witness.data, rtol=1e-13)
+
+
+if __name__ == "__main__":
+    jax.config.update("jax_platforms", "cpu")
+    jax.config.update("jax_num_cpu_devices", int(sys.argv[1]))
+    jax.config.update("jax_enable_x64", True)
+    jax.config.update("jax_disable_most_optimizations", True)
+    if len(sys.argv) > 2:
+        address = f"127.0.0.1:{sys.argv[3]}"
+        jax.distributed.initialize(
+            address,
+            2,
+            int(sys.argv[2]),
+            cluster_detection_method="deactivate",
+            coordinator_bind_address=address,
+        )
+        compare(
+            jax.make_mesh((jax.device_count(),), ("units",)), [("tiled", 5, {"progress": True})]
+        )
+    else:
+        compare(
+            jax.make_mesh((2, 2), ("a", "b")), [("tiled", 5, {"frozen": True}), ("sweep", 2, {})]
+        )
+    print("agree on", jax.device_count(), "devices in", jax.process_count())

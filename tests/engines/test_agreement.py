@@ -1,0 +1,127 @@
+"""Every engine gives the plain formula's numbers, ties included."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from numpy.testing import assert_allclose
+
+import ntk_consistency as ntk
+from ntk_consistency import _arrays
+from ntk_consistency._engines import _choice, _limit, forced
+from tests import plain
+
+pytestmark = pytest.mark.usefixtures("x64")
+N, M = 37, 41  # primes above every block size of the engines for the plane
+
+
+@st.composite
+def tied_rows(draw, count):
+    """Rows from a grid around the circle or a small lattice: repeated, opposite, and zero."""
+    if draw(st.booleans()):
+        rows = draw(arrays(int, (count, 2), elements=st.integers(-2, 2), fill=st.nothing())) / 3
+    else:
+        rows = plain.circle(
+            draw(arrays(int, count, elements=st.integers(0, 23), fill=st.nothing())) * np.pi / 12
+        )
+    lengths = st.sampled_from([1.0, 1.0, -1.0, 0.3, 0.7, 0.0])
+    return rows * draw(arrays(float, (count, 1), elements=lengths, fill=st.nothing()))
+
+
+def assert_matches_plain(engine, net, x, y, *, steps, frozen):
+    with forced(engine):
+        run = ntk.train(net, x, y, steps=steps, frozen=frozen)
+    risks, path = plain.descend(net, x, y, steps, frozen=frozen)
+    assert_allclose(run.risks, risks, rtol=0, atol=1e-11)
+    assert_allclose(run.last.displacement, path[-1], rtol=0, atol=1e-11)
+    assert_allclose(run.distances, np.linalg.norm(path, axis=(1, 2)), rtol=0, atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("engine", "frozen"),
+    [(name, frozen) for name in ("tiled", "unrolled", "sweep") for frozen in (False, True)]
+    + [("dual", True)],
+)
+@settings(max_examples=30)
+@given(x=tied_rows(N), weights=tied_rows(M), seed=st.integers(0, 99))
+def test_ties_in_the_plane(engine, frozen, x, weights, seed):
+    rng = np.random.default_rng(seed)
+    net = ntk.Network(signs=rng.choice([-1, 1], M), init_weights=weights, rho=0.7)
+    y = rng.choice([-1.0, 1.0], N)
+    if frozen:
+        assert_matches_plain(engine, net, x, y, steps=3, frozen=True)
+        return
+    # A moved weight that is within rounding of a tie has no one right gate, so take one step.
+    with forced(engine):
+        run = ntk.train(net, x, y, steps=1)
+    risks, path = plain.descend(net, x, y, 1)
+    assert_allclose(run.risks, risks, rtol=0, atol=1e-11)
+    assert_allclose(run.last.displacement, path[-1], rtol=0, atol=1e-11)
+
+
+@pytest.mark.parametrize(
+    ("engine", "n", "m", "d"),
+    [
+        ("sweep", 1, 1, 1),
+        ("sweep", 1061, 67, 2),
+        ("unrolled", 19, 17, 4),
+        ("tiled", 5, 4099, 131),
+        ("dual", 11, 7, 5),
+    ],
+)
+def test_sizes_that_no_tile_divides(engine, n, m, d):
+    net, (x, y) = plain.network(m, d, moved=0.1), plain.sample(n, d)
+    assert_matches_plain(engine, net, x, y, steps=4, frozen=engine == "dual")
+
+
+def test_the_sweep_settles_near_ties_in_float32():
+    x, weights = plain.circle(np.arange(N) * np.pi / 12), plain.circle(np.arange(M) * np.pi / 12)
+    x, weights = x.astype(np.float32), weights.astype(np.float32)
+    net = ntk.Network(signs=np.ones(M), init_weights=weights, rho=1.0)
+    with forced("sweep"):
+        moved = ntk.train(net, x, np.ones(N), steps=1).last.displacement
+    pulls = x / (1 + np.exp(plain.forward(net, x)))[:, None]
+    assert_allclose(moved, 4 / N / np.sqrt(M) * plain.gates(x, weights).T @ pulls, atol=1e-6)
+
+
+@pytest.mark.parametrize("engine", ["stored", "tiles", "planar"])
+@given(x=tied_rows(N), seed=st.integers(0, 99))
+def test_ties_in_the_limit(engine, x, seed):
+    rng = np.random.default_rng(seed)
+    y, weight = rng.choice([-1.0, 1.0], N), rng.random(N)
+    with forced(engine):
+        run = ntk.train_limit(x, y, steps=5, sample_weight=weight)
+    risks, norms, coefficients = plain.descend_in_the_limit(x, y, 5, weight)
+    assert_allclose(run.risks, risks, rtol=0, atol=1e-11)
+    assert_allclose(run.distances, norms, rtol=0, atol=1e-10)
+    z = np.vstack([x, -x, plain.sample(3600, 2)[0]])  # enough rows for the prefix sums
+    assert_allclose(run.last(z), plain.limit_kernel(z, x) @ coefficients, rtol=0, atol=1e-11)
+
+
+@pytest.mark.parametrize(("engine", "d"), [("stored", 5), ("tiles", 5), ("planar", 1)])
+def test_the_limit_across_blocks(engine, d):
+    x, y = plain.sample(1031, d)
+    with forced(engine):
+        run = ntk.train_limit(x, y, steps=3)
+    assert_allclose(run.risks, plain.descend_in_the_limit(x, y, 3)[0], rtol=0, atol=1e-11)
+
+
+def test_the_choice_follows_shapes_and_device(monkeypatch):
+    def chosen(n, m, d):
+        return _choice.choose_engine(n, m, d).__name__
+
+    assert [chosen(4096, 16384, d) for d in (1, 2, 4, 16)] == [
+        "Sweep",
+        "Sweep",
+        "Unrolled",
+        "Tiled",
+    ]
+    assert _choice.prefers_dual(4096, 4096, 784, steps=300, itemsize=4)
+    assert not _choice.prefers_dual(4096, 4096, 784, steps=1, itemsize=4)
+    assert not _choice.prefers_dual(10**5, 4096, 784, steps=10**6, itemsize=4)
+    assert _choice.choose_limit_product(12_000, 784, steps=100, itemsize=4) is _limit.stored_limit
+    assert _choice.choose_limit_product(50_000, 784, steps=100, itemsize=4) is _limit.TiledLimit
+    assert _choice.choose_limit_product(10**5, 2, steps=100, itemsize=4) is _limit.PlanarLimit
+    monkeypatch.setattr(_arrays, "on_cpu", lambda: False)
+    assert chosen(4096, 16384, 4) == "Tiled"
