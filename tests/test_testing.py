@@ -1,4 +1,5 @@
 import math
+import sys
 from collections.abc import Callable
 
 import jax
@@ -18,6 +19,12 @@ class Uniform(ntk.Claim):
 
     def draw(self, key, bound):
         return ntk.Inequality(self.f(jax.random.uniform(key)), bound)
+
+
+@pytest.fixture(autouse=True)
+def outside_the_plugin(monkeypatch):
+    """As under another runner; and failures made on purpose stay out of this run's table."""
+    monkeypatch.delitem(sys.modules, "ntk_consistency._pytest_plugin", raising=False)
 
 
 def failure(assertion, claim, **options):

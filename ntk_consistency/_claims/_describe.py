@@ -7,6 +7,7 @@ from typing import Any
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 Plain = bool | int | float | str | None
@@ -25,7 +26,7 @@ def describe(value: Any) -> str:
     if isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**300):
         return f"{value:.6g}"
     if isinstance(value, np.ndarray | np.generic | jax.Array):
-        if jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key):
+        if jnp.issubdtype(value.dtype, jax.dtypes.prng_key):
             return "random key"
         return (
             describe(value.item())

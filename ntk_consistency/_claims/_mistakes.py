@@ -105,8 +105,8 @@ def runs_without_key(claim: Claim, bound: float | None) -> bool:
 
 def global_generators() -> tuple:
     """A value that changes whenever np.random's or random's global generator is used."""
-    with np.printoptions(threshold=6):  # the ends of the state, and the position in it
-        return repr(np.random.get_state(legacy=False)), random.getstate()
+    numpy_state = jax.tree.leaves(np.random.get_state(legacy=False))
+    return [np.asarray(part).tolist() for part in numpy_state], random.getstate()
 
 
 def warn_about_draw(claim: Claim, problem: str) -> None:

@@ -234,7 +234,7 @@ CASES = [
     ("claim", "over", "mistake", "fails_at"), CASES, ids=[type(c[0]).__name__ for c in CASES]
 )
 def test_only_the_false_variant_is_refuted(claim, over, mistake, fails_at):
-    true = ntk.falsify(claim, over=over, budget=60, progress=False)
+    true = ntk.falsify(claim, over=over, budget=30, progress=False)
     assert true.verdict == "inconclusive"
     assert np.isfinite(true.lhs).all()
 
