@@ -12,12 +12,13 @@ import numpy as np
 from sklearn import datasets
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegressionCV
 from sklearn.metrics import log_loss
-from sklearn.model_selection import GridSearchCV, train_test_split
+from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits
 
 from ntk_consistency.sklearn import EarlyStoppedClassifier
 
@@ -43,8 +44,7 @@ def problems():
 
 
 def contestants():
-    grid = {"C": np.logspace(-4, 4, 10)}
-    logistic = GridSearchCV(LogisticRegression(max_iter=1000), grid, scoring="neg_log_loss")
+    logistic = LogisticRegressionCV(max_iter=1000, scoring="neg_log_loss")
     return (
         EarlyStoppedClassifier(),
         make_pipeline(StandardScaler(), logistic),
@@ -72,6 +72,8 @@ def main():
     if not chosen or options.splits < 1:
         parser.error("there is nothing to run: check --only and --splits")
     warnings.simplefilter("ignore", ConvergenceWarning)  # at the weakest penalties of the grid
+    warnings.filterwarnings("ignore", category=FutureWarning, module="sklearn")
+    threadpool_limits(1)  # on data this small, the baselines' threads only wait for each other
 
     print("| data | n | flipped | early stopped | logistic | SVC | ratio | within 5% | fit, s |")
     print("|---" * 9 + "|")

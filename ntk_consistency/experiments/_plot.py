@@ -94,6 +94,7 @@ def _draw_consistency(figure: "Figure", result: Consistency) -> None:
                     risks.mean()[row],
                     np.nan_to_num(risks.standard_error()[row]),
                     label="wide limit" if m is None else f"width {m}",
+                    zorder=3 if m is None else 2,
                     linestyle="-" if m is None else "--",
                     markersize=4,
                     capsize=2,
