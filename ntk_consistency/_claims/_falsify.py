@@ -98,8 +98,9 @@ def _confirming_draws(search: Search, point: Point, alpha: float) -> int:
     host, trial, q = for_host(point.claim), point.trial, point.bound.failure_probability
     usual = default_draws(host, q)
     if not trial.draws:  # the formula decides; the draws test it and give a witness
-        wanted = math.ceil(min(20 / trial.rate, usual)) if trial.evidence else 1
-        return min(usual, max(wanted, screening_draws(host, point.bound, search.traces)))
+        few = screening_draws(host, point.bound, search.traces)
+        wanted = min(10 / trial.rate, 8 * few) if trial.evidence else few
+        return min(usual, max(math.ceil(wanted), few))
     if not trial.evidence or (q == 0 and trial.rate == 1):
         return min(usual, 2 * trial.draws)
     # Several times what would just do, as the rate that won a search is an overestimate.

@@ -13,7 +13,7 @@ from ._inequality import VIOLATED
 from ._runner import Traces, run_draws, work_per_draw
 from ._verify import default_draws
 
-_WORK = 2**27  # entries computed at one point of a search: a fraction of a second
+_WORK = 2**26  # entries computed at one point of a search: at most about a second
 _EAGER_DRAWS = 64
 _FEWEST_DRAWS = 16
 _DECISIVE_NATS = 16.0
