@@ -18,6 +18,15 @@ def dot(a: Array, b: Array) -> Array:
     return jnp.matmul(a, b, precision=jax.lax.Precision.HIGHEST)
 
 
+def computed_once(array: Array) -> Array:
+    """The same floats, as the result of a division by 1.
+
+    XLA on a CPU copies cheap operations into every consumer, however long their chain, and drops
+    optimization barriers before it does. It never copies a division.
+    """
+    return array / jnp.where(jnp.isnan(array), array, 1)
+
+
 def safe_sqrt(value: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
     """The square root, with value and slope 0 at and below 0. NaN passes through."""
     vanishes = value <= 0

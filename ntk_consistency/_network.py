@@ -11,7 +11,7 @@ import numpy as np
 from jax.lax import stop_gradient
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from ._arrays import dot, map_rows, norm
+from ._arrays import computed_once, dot, map_rows, norm
 from ._gates import SHALLOW, closed_gates, preactivations
 from ._validate import as_count, as_number, as_real, as_rows, is_traced, require_memory
 
@@ -120,7 +120,7 @@ def init_network(
         "Use fewer units, or train_limit for the infinite width.",
     )
     # One stream for weights and signs: each further one costs a tenth of a second to compile.
-    gaussians = jax.random.normal(key, (m // 2 if symmetric else m, d + 1), dtype)
+    gaussians = computed_once(jax.random.normal(key, (m // 2 if symmetric else m, d + 1), dtype))
     signs, weights = jnp.where(gaussians[:, d] < 0, -1, 1).astype(dtype), gaussians[:, :d]
     if symmetric:
         signs, weights = jnp.stack([signs, -signs], 1).ravel(), jnp.repeat(weights, 2, axis=0)

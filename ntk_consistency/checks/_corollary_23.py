@@ -27,9 +27,9 @@ class Corollary23(Probable):
     """
 
     _: dataclasses.KW_ONLY
-    n: int = 2048
+    n: int = 1024
     xi: float = eqx.field(default=0.25, static=True)  # it sets the number of steps
-    epsilon: float = 0.025
+    epsilon: float = 0.05
     distribution: Distribution = NOISY_GRID
 
     @property
