@@ -1,0 +1,45 @@
+"""How cost grows with n, m and the number of draws."""
+
+import numpy as np
+
+import ntk_consistency as ntk
+
+from . import peers
+from .footprint import GaussianTail
+from .races import ours
+from .timing import Contestant, race
+
+
+def curves(size):
+    """For each axis and curve, the sizes and the seconds: a step's, or all the draws'."""
+    counts = [2**10, 2**11] if size.quick else [2**10, 2**12, 2**14, 2**16]
+    base, steps = size(4096), size.steps(4)
+    engines = [("any-d", 16)] + [("sweep", 2)] * (not size.quick)
+
+    def curve(sizes, contestant_at):
+        timings = race(
+            {count: contestant_at(count) for count in sizes},
+            repeats=min(2, size.repeats),
+            agree=False,
+        )
+        return {"sizes": sizes, "seconds": [timings[count].seconds for count in sizes]}
+
+    def step_curves(shape_at):
+        return {
+            f"{engine}, d = {d}": curve(
+                counts,
+                lambda count, engine=engine, d=d: ours(
+                    *peers.problem(*shape_at(count), d, np.float32), steps=steps, engine=engine
+                ),
+            )
+            for engine, d in engines
+        }
+
+    def draws(count):
+        return Contestant(lambda: ntk.verify(GaussianTail(), draws=count).lhs)
+
+    return {
+        f"examples n, at m = {base}": step_curves(lambda count: (count, base)),
+        f"units m, at n = {base}": step_curves(lambda count: (base, count)),
+        "draws": {"verify, 64 Gaussians a draw": curve([4 * count for count in counts], draws)},
+    }
