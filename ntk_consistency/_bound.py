@@ -15,7 +15,7 @@ def _as_float(name: str, value: Any) -> float:
         if np.ndim(value) == 0 and not isinstance(value, str):
             return float(value)
     except OverflowError:
-        return math.inf if value > 0 else -math.inf
+        return math.inf if int(value) > 0 else -math.inf
     except TypeError:
         pass
     raise ValueError(

@@ -116,7 +116,7 @@ def init_network(
         )
     require_memory(
         f"A network with m = {m} and d = {d}",
-        m * (2 * d + 1) * dtype.itemsize,
+        m * (2 * d + 1) * np.dtype(dtype).itemsize,
         "Use fewer units, or train_limit for the infinite width.",
     )
     # One stream for weights and signs: each further one costs a tenth of a second to compile.

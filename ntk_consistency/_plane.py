@@ -40,7 +40,7 @@ def count_below(keys: Float[Array, " n"], queries: Float[Array, "*m"]) -> Int[Ar
     count = jnp.zeros(queries.shape, jnp.int32)
     for level in reversed(range(depth)):
         probe = take(padded, count + (2**level - 1))
-        count = jnp.where(probe < queries, count + 2**level, count)
+        count += (probe < queries).astype(jnp.int32) << level
     return count
 
 

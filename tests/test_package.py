@@ -18,19 +18,21 @@ STATEMENTS = """A1Part1 A1Part2 A2Part1 A2Part2 A2Part3 A2Part4 A3 A4 A5 A6Part1
 A7Part2 A7Part3 A7Part4 A8 A9 A10 A11 A12 B1 21Part1 21Part2 22"""
 CLASSES = [f"Lemma{number}" for number in STATEMENTS.split()]
 CLASSES += ["Theorem11", "TheoremA13", "Corollary23", "Proposition13", "Equation21"]
-FORMULAS = [re.sub(r"^([A-Z][a-z]+)", r"\1_", name).replace("Part", "_part").lower() for name in CLASSES]
+FORMULAS = [
+    re.sub(r"^([A-Z][a-z]+)", r"\1_", name).replace("Part", "_part").lower() for name in CLASSES
+]
 PUBLIC = {
     "": """Bound Claim Inequality Network Range Result Run Verdict certify empirical_kernel falsify
-        features init_network limit_kernel linearized replay scaling tighten train train_limit verify
-        bounds checks data experiments io metrics reference report suprema testing""",
+        features init_network limit_kernel linearized replay scaling tighten train train_limit
+        verify bounds checks data experiments io metrics reference report suprema testing""",
     ".bounds": " ".join([*FORMULAS, "Requirement", "least_width"]),
     ".checks": " ".join([*CLASSES, "ALL", "expected"]),
     ".data": "Distribution Empirical Finite Interval Sphere Task load_task unit_rows with_bias",
     ".metrics": """calibration_error excess_risk excess_zero_one_risk logistic_risk population_risk
         zero_one_risk""",
     ".reference": "Constant FromWeights Model approximate",
-    ".suprema": """Supremum feature_change feature_norm gate_change gate_risk_ratio generalization_gap
-        linearization_error linearization_risk_ratio linearized_output""",
+    ".suprema": """Supremum feature_change feature_norm gate_change gate_risk_ratio
+        generalization_gap linearization_error linearization_risk_ratio linearized_output""",
     ".testing": "assert_holds assert_refuted",
     ".io": "load save",
     ".report": "write",
@@ -59,13 +61,24 @@ def test_public_names(suffix):
         value = getattr(module, name)
         if inspect.isfunction(value):
             assert value.__doc__, name
-            options = [p.name for p in inspect.signature(value).parameters.values() if p.default is not p.empty and p.kind != p.KEYWORD_ONLY]
+            options = [
+                p.name
+                for p in inspect.signature(value).parameters.values()
+                if p.default is not p.empty and p.kind != p.KEYWORD_ONLY
+            ]
             assert options in ([], ["z"]), f"the options of {name} must be keyword-only"
 
 
 def test_type_checkers_see_the_lazy_names():
-    imports = [node for node in ast.walk(ast.parse((PACKAGE / "__init__.py").read_text())) if isinstance(node, ast.ImportFrom)]
-    assert sorted(alias.asname for node in imports if node.level for alias in node.names) == ntk.__all__
+    imports = [
+        node
+        for node in ast.walk(ast.parse((PACKAGE / "__init__.py").read_text()))
+        if isinstance(node, ast.ImportFrom)
+    ]
+    assert (
+        sorted(alias.asname for node in imports if node.level for alias in node.names)
+        == ntk.__all__
+    )
     assert (PACKAGE / "py.typed").exists()
     assert ntk.__version__ == importlib.metadata.version("ntk-consistency")
 
@@ -78,7 +91,9 @@ def imported_parts(path):
             names = [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             base = [*parents[: len(parents) + 1 - node.level]] if node.level else []
-            names = [".".join([*base, *filter(None, [node.module]), alias.name]) for alias in node.names]
+            names = [
+                ".".join([*base, *filter(None, [node.module]), alias.name]) for alias in node.names
+            ]
         else:
             continue
         yield from (name.split(".")[1] for name in names if name.startswith("ntk_consistency."))
@@ -111,12 +126,18 @@ assert not jax.config.jax_enable_x64
 jax.config.update("jax_num_cpu_devices", 3)  # an error once any array has been made
 assert jax.device_count("cpu") == 3
 """
-    done = subprocess.run([sys.executable, "-W", "error", "-c", script], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-W", "error", "-c", script], capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
 
 
 def test_the_library_page_runs(pytestconfig, capsys):
-    blocks = re.findall(r"```python\n(.*?)```", (pytestconfig.rootpath / "docs" / "library.md").read_text(), re.DOTALL)
+    blocks = re.findall(
+        r"```python\n(.*?)```",
+        (pytestconfig.rootpath / "docs" / "library.md").read_text(),
+        re.DOTALL,
+    )
     exec("\n".join(blocks), {})
     excess_risks = [float(line.split()[-1]) for line in capsys.readouterr().out.splitlines()]
     assert len(excess_risks) == 2

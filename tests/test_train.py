@@ -9,7 +9,7 @@ import ntk_consistency as ntk
 from tests import plain
 
 pytestmark = pytest.mark.usefixtures("x64")
-NET, STEPS = dict(m=13, d=3), 6
+NET, STEPS = {"m": 13, "d": 3}, 6
 
 
 @pytest.fixture

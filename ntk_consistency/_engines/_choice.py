@@ -54,10 +54,7 @@ def prefers_dual(n: int, m: int, d: int, *, steps: int, itemsize: int) -> bool:
     """Whether frozen features cost less through their Gram matrix, counted in multiply-adds."""
     if (name := _FORCED.get()) is not None:
         return name == "dual"
-    if choose_engine(n, m, d) is Sweep:
-        primal_step = 500 * (n + m)
-    else:
-        primal_step = n * m * (3 * d + 16)
+    primal_step = 500 * (n + m) if choose_engine(n, m, d) is Sweep else n * m * (3 * d + 16)
     setup = n * n * (d + m // 4) + 8 * n * m * (d + 8)
     dual_step = 4 * n * n  # bound by memory traffic, not arithmetic
     return _gram_fits(n, 2 * itemsize) and setup + steps * dual_step < steps * primal_step

@@ -15,7 +15,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
-from .._arrays import dot
+from .._arrays import computed_once, dot
 from .._gates import closed_gates, inner, is_closed, preactivations
 from .._loss import logit_slopes
 from .._plane import count_below, half_plane_signs, in_plane, prefix_sums, take
@@ -80,14 +80,14 @@ class Sweep(Engine):
         side, key = half_plane_signs(boundary), _order_keys(boundary)
         margin = 4 * jnp.finfo(key.dtype).eps * jnp.sign(key)
         low, high = key * (1 - margin), key * (1 + margin)
-        position = jax.lax.optimization_barrier(count_below(self.keys, low))
+        position = count_below(self.keys, low)
 
         keys = jnp.pad(self.keys, (0, 2), constant_values=jnp.nan)
         nearest = [take(row, position) for row in jnp.pad(self.columns, ((0, 0), (0, 1)))]
         open_if_before = half_plane_signs(jnp.stack(nearest)) == side
         is_before = (take(keys, position) <= high) & (is_closed(nearest, gates) != open_if_before)
         tied = (take(keys, position + 1) <= high) | ((gates[0] == 0) & (gates[1] == 0))
-        return jax.lax.optimization_barrier(_Cuts(position + is_before, side, tied))
+        return _Cuts(position + is_before, side, tied)
 
 
 def _open_unit_sums(
@@ -117,7 +117,7 @@ def _open_example_sums(
     after = before[:, -1:] - before
     table = jnp.concatenate([before[:d] + after[d:], after[:d] + before[d:]], axis=1)
     entries = cuts.position + jnp.where(cuts.side > 0, 0, n + 1)
-    return take(jax.lax.optimization_barrier(table), entries)
+    return take(computed_once(table), entries)
 
 
 def _over_tied(

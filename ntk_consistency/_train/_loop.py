@@ -130,7 +130,7 @@ def run_at_once(build: Callable[..., Descent], arguments: tuple, plan: Plan) -> 
 
 @eqx.filter_jit
 def _visit_chunk(
-    descent: Descent, plan: Plan, carry: _Carry, length: Array
+    descent: Descent, plan: Plan, carry: _Carry, length: np.ndarray
 ) -> tuple[_Carry, PyTree]:
     """Visit up to `length` iterates. Records past the last one visited are zeros."""
     capacity = min(plan.steps + 1, _LONGEST_CHUNK)

@@ -83,7 +83,7 @@ def _by_unit(array: Array, axes: tuple) -> PartitionSpec:
 
 
 def _shard(array: Array, mesh: Mesh | None) -> Array:
-    """Spread the last axis over the devices. Padded units have coefficient 0, so they never move."""
+    """Spread the last axis over the devices. Padded units have coefficient 0, and stay put."""
     if mesh is None:
         return array
     padding = [(0, 0)] * (array.ndim - 1) + [(0, -array.shape[-1] % mesh.size)]

@@ -10,9 +10,9 @@ from ._data import as_weights as as_weights
 from ._data import require_unit_ball as require_unit_ball
 from ._memory import available_bytes as available_bytes
 from ._memory import require_memory as require_memory
-from ._scalars import as_count as as_count
-from ._scalars import as_number as as_number
-from ._scalars import is_traced as is_traced
 from ._mesh import as_mesh as as_mesh
 from ._mesh import collect as collect
 from ._mesh import replicate as replicate
+from ._scalars import as_count as as_count
+from ._scalars import as_number as as_number
+from ._scalars import is_traced as is_traced

@@ -184,7 +184,7 @@ def theorem_a13(
     """The bound on the excess risk of W_{≤t}, at ε_gd = 1/(8t); q = 25δ.
 
     `R` is the reference model's largest weight norm, raised to max(4, ρ) as in the theorem, and
-    `radius` is R_gd. `terms` has τₙ, τ₁, τ₀, B and the three errors. The repair asks R_gd ≥ 3R/ρ.
+    `radius` is R_gd. `terms` has τₙ, τ₁, τ₀, B and the three errors. Repaired, R_gd ≥ 3R/ρ.
     """
     require_ordered_risks(reference_risk, bayes_risk)
     L, q = confidence(math.log(25), delta, log_delta)

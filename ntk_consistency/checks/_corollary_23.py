@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import equinox as eqx
 import jax.numpy as jnp
-
 from jaxtyping import Array, PRNGKeyArray
 
 from .. import bounds, metrics
@@ -50,8 +49,8 @@ class Corollary23(Probable):
 
     def _notes(self) -> tuple[str, ...]:
         return (
-            f"A finite consequence of the corollary: the level {self.epsilon:.3g} after {self._steps} steps.",
-            "This is about the wide limit: its distance from the finite network is not bounded.",
+            f"A finite consequence: the level {self.epsilon:.3g} after {self._steps} steps.",
+            "This is about the wide limit, with no bound on its error.",
         )
 
     def _on_data(self, population: Finite) -> Self:

@@ -1,4 +1,4 @@
-"""The run behind Lemma 2.2 and Theorem A.13: a real network where it fits, the wide limit beyond."""
+"""The run behind Lemma 2.2 and Theorem A.13: a real network, or else the wide limit."""
 
 import dataclasses
 import math
@@ -94,9 +94,7 @@ class AboutEarlyStopping(AboutReference, Probable):
                 "finite network with probability above 1 − 1e-8.",
             )
         sample = ", trained on the population" * self._deterministic()
-        return (
-            f"This is about the wide limit{sample}: its distance from the finite network is not bounded.",
-        )
+        return (f"This is about the wide limit{sample}, with no bound on its error.",)
 
     def _on_data(self, population: Finite) -> Self:
         if self._is_limit:

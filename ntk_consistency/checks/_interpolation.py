@@ -59,10 +59,10 @@ def _noise(p: Any, xp: Any) -> Any:
 
 
 class Proposition13(_AboutInterpolation):
-    """Proposition 1.3. With probability 1 − δ, every local interpolation rule has excess 0-1 risk ≥ c.
+    """Proposition 1.3. With probability 1 − δ, local interpolation has excess 0-1 risk ≥ c.
 
-    This is for some c > 0 and all n ≥ ln(1/δ)/c. False on noiseless data, where the best rule has
-    no excess at all, whatever c is. `repaired=True` adds the hypotheses of Lemma B.1.
+    This is for every such rule, some c > 0, and all n ≥ ln(1/δ)/c. False on noiseless data, where
+    the best rule has no excess at all. `repaired=True` adds the hypotheses of Lemma B.1.
     """
 
     _: dataclasses.KW_ONLY

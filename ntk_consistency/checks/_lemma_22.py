@@ -31,15 +31,10 @@ class Lemma22(AboutEarlyStopping):
     epsilon: float | None = None
 
     def __check_init__(self) -> None:
-        if (
-            self._is_limit
-            and self.step_size is not None
-            and not is_traced(self.step_size, self.rho)
-        ):
-            if not math.isclose(self.step_size * self.rho**2, 4):
-                raise ValueError(
-                    "The wide limit takes steps of 4/ρ². Leave step_size out, or lower m."
-                )
+        if not self._is_limit or self.step_size is None or is_traced(self.step_size, self.rho):
+            return
+        if not math.isclose(self.step_size * self.rho**2, 4):
+            raise ValueError("The wide limit takes steps of 4/ρ². Leave step_size out, or lower m.")
 
     def _run_parameters(self, maximum: Any) -> dict[str, Any]:
         eta = 4 / self.rho**2 if self.step_size is None else self.step_size

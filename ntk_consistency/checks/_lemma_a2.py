@@ -67,10 +67,10 @@ class LemmaA2Part2(Probable):
 
 
 class LemmaA2Part3(Probable):
-    """Lemma A.2(3). With probability 1 − 2δ, ‖relu(Wz)‖ is within √(2 ln(1/δ)) of its mean, at ‖z‖ = 1.
+    """Lemma A.2(3). With probability 1 − 2δ, ‖relu(Wz)‖ is within √(2 ln(1/δ)) of its mean.
 
-    That mean lies between √(m/2) − 5/√(8m) and √(m/2). The entries are the deviation upwards and
-    downwards, then the lower and the upper limit on the mean.
+    Here ‖z‖ = 1, and that mean lies between √(m/2) − 5/√(8m) and √(m/2). The entries are the
+    deviation upwards and downwards, then the lower and the upper limit on the mean.
     """
 
     _: dataclasses.KW_ONLY

@@ -18,8 +18,8 @@ from ._statement import Probable, bracketed
 class LemmaA3(Probable):
     """Lemma A.3. Control of h = h_V + ⟨∇f(·; W₀), V − W₀⟩ at each input extends to the whole ball.
 
-    If h_V changes by at most r₁ within ε, and |h| ≤ r₂ at a fixed input with probability 1 − δ, then
-    with probability 1 − (√d/ε)^d δ, |h| ≤ r₂ + r₁ + 11 R_V ρ (ln(edm/δ)/m)^(1/4) everywhere.
+    If h_V changes by at most r₁ within ε, and |h| ≤ r₂ at a fixed input with probability 1 − δ,
+    then with probability 1 − (√d/ε)^d δ, |h| ≤ r₂ + r₁ + 11 R_V ρ (ln(edm/δ)/m)^(1/4) everywhere.
     `h` is "zero" for h_V = 0, or "linearization" for the h_V of Lemma A.7(3). By default
     ε = 1/(2md).
     """

@@ -56,8 +56,8 @@ class AboutRuns(Statement):
         """A run from a random start on a sample; or, for a quarter of coins, the sharp case.
 
         A wide network on spread-out data has a fraction of the curvature ρ²/4 that the lemmas allow
-        for, so it would pass at step sizes where they are false. The sharp case has all of it: every
-        unit open and alike, one unit input under both labels, and a logit near 0.
+        for, so it would pass at step sizes where they are false. The sharp case has all of it:
+        every unit open and alike, one unit input under both labels, and a logit near 0.
         """
         net, x, y = network_and_sample(key, self.distribution, m=self.m, n=self.n, rho=self.rho)
         is_sharp, direction = coin < _SHARP_SHARE, lengths_and_directions(x[0])[1]

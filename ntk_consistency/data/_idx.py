@@ -38,7 +38,7 @@ def read_folder(root: Path) -> dict[str, np.ndarray]:
     wanted = [key for key in STEMS if has_test or key.endswith("train")]
     if missing := [STEMS[key] for key in wanted if key not in files]:
         raise ValueError(
-            f"{root} has no {' or '.join(missing)} (gzipped or not, here or in raw/ or MNIST/raw/). "
+            f"{root} has no {' or '.join(missing)} (gzipped or not), nor do raw/ and MNIST/raw/. "
             "Pass the folder that holds the IDX files, or an .npz file."
         )
     return {key: _read(path, images=key.startswith("x")) for key, path in files.items()}

@@ -80,7 +80,7 @@ def approximate(distribution: Distribution, *, epsilon: float) -> Model:
         if isinstance(distribution, Finite):
             return _on_atoms(distribution, epsilon)
     raise ValueError(
-        f"approximate takes an Interval or a Finite distribution, not a {type(distribution).__name__}. "
+        f"approximate takes an Interval or a Finite, not a {type(distribution).__name__}. "
         "Lemma A.12 needs inputs with a bias: try Empirical(with_bias(x), y) on a sample."
     )
 

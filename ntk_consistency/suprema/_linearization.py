@@ -51,7 +51,7 @@ def sign_classes(net: Network) -> Bool[Array, "2 m"]:
 def best_flips(
     net: Network, radius: Array, x: Float[Array, " d"], classes: Bool[Array, "c m"]
 ) -> tuple[Float[Array, ""], Float[Array, "m d"]]:
-    """The exact supremum at x when only units of one of `classes` may flip, and its displacement."""
+    """The exact supremum at x if units of only one of `classes` flip, and its displacement."""
     length, direction = lengths_and_directions(x)
     g = preactivations(direction[None], net.init_weights.T)[0]
     is_closed = closed_gates(x[None], net.init_weights.T)[0]  # at x itself, which keeps exact ties

@@ -81,7 +81,7 @@ def _as_sample(net: Network, x: Any, y: Any) -> tuple[Array, Array]:
 
 
 def gate_risk_ratio(net: Network, x: Any, y: Any, *, radius: Any, weights_radius: Any) -> Supremum:
-    """The supremum of ln R̂⁽ⁱ⁾(B)/R̂⁽ʲ⁾(B), for Wᵢ and Wⱼ within `radius` and B within `weights_radius`.
+    """The supremum of ln R̂⁽ⁱ⁾(B)/R̂⁽ʲ⁾(B): Wᵢ and Wⱼ within `radius`, B within `weights_radius`.
 
     The upper value is `gate_change` at each example, through Lemma A.1. In the witness, `net` is B
     and `at` is (Wᵢ, Wⱼ).

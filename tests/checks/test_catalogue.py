@@ -60,7 +60,7 @@ def test_restatements_are_other_names():
 
 def test_expected_knows_only_the_listed_instances():
     assert checks.expected(checks.LemmaA4(epsilon=1.001)) == "refuted"
-    with pytest.raises(ValueError, match="ntk.verify"):
+    with pytest.raises(ValueError, match="Compute one with"):
         checks.expected(checks.LemmaA4(epsilon=1.002))
 
 

@@ -1,6 +1,7 @@
 """What is particular to single statements."""
 
 import dataclasses
+import itertools
 
 import jax
 import jax.numpy as jnp
@@ -19,7 +20,7 @@ from tests import plain
 
 
 class OneSide(ntk.Claim):
-    """Only the entries from `start` up to `stop` of another claim, with their right sides divided."""
+    """The entries from `start` up to `stop` of another claim, with their right sides divided."""
 
     claim: ntk.Claim
     start: float
@@ -48,7 +49,7 @@ class OneSide(ntk.Claim):
     ids=lambda value: type(value).__name__,
 )
 def test_each_side_can_fail(claim, edges):
-    for start, stop in zip(edges[:-1], edges[1:], strict=True):
+    for start, stop in itertools.pairwise(edges):
         looseness = ntk.testing.assert_holds(OneSide(claim, start, stop)).looseness
         ntk.testing.assert_refuted(OneSide(claim, start, stop, 2 * looseness))
 
