@@ -1,4 +1,5 @@
 import contextlib
+import os
 
 import jax
 import pytest
@@ -16,6 +17,10 @@ settings.load_profile("seeded")
 
 # Tests are small, so their time is compile time. Ask XLA for less optimisation.
 jax.config.update("jax_disable_most_optimizations", True)
+if jax.__version_info__ < (0, 11):  # later versions have only the slower code generator
+    os.environ["XLA_FLAGS"] = (
+        f"{os.environ.get('XLA_FLAGS', '')} --xla_cpu_use_fusion_emitters=false"
+    )
 
 
 @pytest.fixture

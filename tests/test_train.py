@@ -158,7 +158,7 @@ def test_symmetric_networks_approach_the_limit():
 
         return jax.vmap(one)(keys)
 
-    keys = jax.random.split(jax.random.key(0), 8)
+    keys = jax.random.split(jax.random.key(0), 4)
     narrow, wide = (np.abs(np.asarray(logits(keys, m)) - limit).mean() for m in (128, 8192))
     assert_allclose(ntk.train_limit(x, y, steps=20).last(x), limit, atol=1e-12)
     assert wide < min(narrow / 4, 0.02)

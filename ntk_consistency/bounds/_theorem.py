@@ -160,8 +160,8 @@ def total_error(terms: dict[str, Any]) -> Any:
 def require_ordered_risks(reference_risk: float, bayes_risk: float) -> None:
     if bayes_risk > min(reference_risk, math.log(2)) + 1e-9:
         raise ValueError(
-            f"bayes_risk = {bayes_risk:g} is above reference_risk = {reference_risk:g} or ln 2, but "
-            "no predictor beats the Bayes risk. Check that they are not swapped."
+            f"bayes_risk = {bayes_risk:g} is above reference_risk = {reference_risk:g} or ln 2, "
+            "but no predictor beats the Bayes risk. Check that they are not swapped."
         )
 
 

@@ -14,7 +14,7 @@ from .. import bounds
 from .._bound import Bound
 from .._claims import Inequality
 from ..data import Finite
-from ..suprema._range import spectral_norm
+from ..suprema._range import smaller_gram
 from ._statement import Probable
 
 
@@ -63,7 +63,8 @@ class LemmaA2Part2(Probable):
 
     def draw(self, key: PRNGKeyArray, bound: Any) -> Inequality:
         weights = jax.random.normal(key, (self.m, self.d))
-        return Inequality(spectral_norm(weights), bound, witness=weights)
+        largest = jnp.sqrt(jnp.linalg.eigvalsh(smaller_gram(weights))[-1])
+        return Inequality(largest, bound, witness=weights)
 
 
 class LemmaA2Part3(Probable):

@@ -11,7 +11,7 @@ from .. import bounds, suprema
 from .._bound import Bound
 from .._claims import Inequality
 from .._network import init_network
-from ..suprema._range import spectral_norm
+from ..suprema._range import spectral_bound
 from ._statement import Probable, bracketed
 
 
@@ -73,5 +73,5 @@ class LemmaA3(Probable):
         L = self._log_inverse_delta(
             self.d * jnp.maximum(0, jnp.log(math.sqrt(self.d) / self._epsilon))
         )
-        given = spectral_norm(net.init_weights) <= self._spectral_limit(jnp.sqrt(2 * L))
+        given = spectral_bound(net.init_weights) <= self._spectral_limit(jnp.sqrt(2 * L))
         return bracketed(suprema.linearization_error(net, radius=self.R_V), bound, given=given)

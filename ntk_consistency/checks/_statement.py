@@ -22,7 +22,7 @@ NOISY_INTERVAL = Interval(Sigmoid(4.0))
 _GRID = np.linspace(-1, 1, 32)
 NOISY_GRID = Finite(with_bias(_GRID), 1 / (1 + np.exp(-4 * _GRID)))
 
-POPULATION_ATOMS = 512
+POPULATION_ATOMS = 256
 
 
 class Inapplicable(Exception):

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from .._arrays import dot, lengths_and_directions, norm, safe_sqrt
+from .._arrays import dot, lengths_and_directions, norm
 from .._gates import closed_gates, preactivations
 from .._network import Network, output_scale
 from ._arcs import on_circle, sweep
@@ -21,7 +21,7 @@ _SEARCH_STEPS = 16
 def linearized_output(net: Network, *, radius: Any, x: Any = None) -> Supremum:
     """The supremum of |⟨∇f(x; W₀), V⟩| over ‖V − W₀‖ ≤ radius, at `x` or over ‖x‖ ≤ 1.
 
-    It is exact at a given x and for d ≤ 2. Beyond, the upper value uses the spectral norm of W₀.
+    It is exact at a given x and for d ≤ 2. Beyond, the upper value bounds the spectral norm of W₀.
     """
     radius = as_radius(net, "radius", radius)
     if x is None:
@@ -37,9 +37,21 @@ def feature_norm(net: Network) -> Supremum:
     return _over_ball(net, as_radius(net, "radius", 1.0), with_output=False)
 
 
-def spectral_norm(matrix: Float[Array, "m d"]) -> Float[Array, ""]:
+def smaller_gram(matrix: Float[Array, "m d"]) -> Float[Array, "k k"]:
     short = matrix if len(matrix) <= matrix.shape[1] else matrix.T
-    return safe_sqrt(jnp.linalg.eigvalsh(dot(short, short.T))[-1])
+    return dot(short, short.T)
+
+
+def spectral_bound(matrix: Float[Array, "m d"]) -> Float[Array, ""]:
+    """The Schatten 32-norm: from ‖matrix‖₂ to rank^(1/32) times it, with no eigensolver."""
+    size = norm(matrix)
+    power = smaller_gram(matrix / jnp.where(size > 0, size, 1))
+    for step in range(4):
+        length = norm(power)
+        size *= length ** (0.5 ** (step + 1))
+        power /= jnp.where(length > 0, length, 1)
+        power = dot(power, power)
+    return size
 
 
 def _gates_and_outputs(net: Network, x: Float[Array, "k d"]) -> tuple[Array, Array]:
@@ -73,7 +85,7 @@ def _over_ball(net: Network, radius: Array, *, with_output: bool) -> Supremum:
     if d > 2:
         # The units of one sign can only raise f, and those of the other only lower it.
         larger_class = (m + jnp.abs(net.signs.sum())) / 2
-        output = jnp.sqrt(larger_class) * spectral_norm(net.init_weights) if with_output else 0
+        output = jnp.sqrt(larger_class) * spectral_bound(net.init_weights) if with_output else 0
         upper = output + radius * m**0.5
     found = _at_point(net, radius, x, with_output=with_output)
     return Supremum(found.lower, jnp.maximum(found.lower, output_scale(net) * upper), x, found.net)

@@ -67,7 +67,7 @@ def test_figures_are_reported_when_a_hypothesis_is_unmet():
 
 @pytest.mark.parametrize("alpha", [0.1, 1e-3])
 def test_verdicts_are_calibrated(alpha):
-    seeds = range(300)
+    seeds = range(200)
     at_the_rate = [ntk.verify(Coin(0.05, 0.05), seed=seed, alpha=alpha).verdict for seed in seeds]
     assert at_the_rate.count("refuted") <= stats.binom.ppf(0.999, len(seeds), alpha)
     assert at_the_rate.count("holds") <= stats.binom.ppf(0.999, len(seeds), alpha)

@@ -1,5 +1,6 @@
 """The suprema over inputs alone, against dense grids."""
 
+import jax
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,6 +9,7 @@ from numpy.testing import assert_allclose
 
 import ntk_consistency as ntk
 from ntk_consistency import suprema
+from ntk_consistency.suprema._range import spectral_bound
 from tests import plain
 
 pytestmark = pytest.mark.usefixtures("x64")
@@ -81,3 +83,10 @@ def test_the_change_of_the_features(d, seed, radius, length):
     if d <= 2:
         assert_allclose(found.lower, found.upper, rtol=0, atol=1e-9)
         assert_allclose(found.lower, changes(x).max(), atol=5e-3)
+
+
+@given(seed=SEEDS, scale=st.sampled_from([0.0, 1e-30, 1.0, 1e30]))
+def test_the_spectral_bound_is_the_schatten_norm(seed, scale):
+    matrix = np.random.default_rng(seed).normal(size=(9, 5))
+    singular = np.linalg.svd(matrix, compute_uv=False)
+    assert_allclose(jax.jit(spectral_bound)(scale * matrix), scale * np.linalg.norm(singular, 32))
