@@ -115,8 +115,10 @@ def certify(
 
     with jax.enable_x64(True):
         exact = jax.tree.map(lambda leaf: np.asarray(leaf, np.float64), predictor)
-        measure = _frozen_ball if isinstance(exact, Network) else _limit_ball
-        logits, ball = measure(exact, rows)
+        if isinstance(exact, Network):
+            logits, ball = _frozen_ball(exact, rows)
+        else:
+            logits, ball = _limit_ball(exact, rows)
         test_error = None if x_test is None else error_rate(np.asarray(exact(x_test)), y_test)
     if not (np.isfinite(logits).all() and math.isfinite(ball.radius)):
         raise ValueError("predictor has NaN or infinite weights. Train with a smaller step size.")
