@@ -8,7 +8,7 @@ import ntk_consistency as ntk
 from ntk_consistency._engines import forced
 
 from . import peers
-from .timing import Contestant, Figure, race
+from .timing import Contestant, Figure, Timing, race
 
 
 def ours(net, x, y, *, steps, engine, **options):
@@ -108,16 +108,21 @@ def frozen_features(dtype, size):
 
 
 def wide_limit(dtype, size):
-    """Our time includes building the Gram matrix; NumPy is handed it."""
-    n, steps, peer_steps = size(12_000), size.steps(500), size.steps(50)
+    """NumPy is handed the Gram matrix, so our time to build it, a two-step run's, is taken off."""
+    n, steps, peer_steps = size(12_000), size.steps(300) + 2, size.steps(60)
     _, x, y = peers.problem(n, 1, 784, dtype)
     gram, labels = peers.numpy_gram(np.asarray(x)), np.asarray(y)
     contestants = {
-        "train_limit": Contestant(lambda: ntk.train_limit(x, y, steps=steps).risks, steps),
+        "whole run": Contestant(lambda: ntk.train_limit(x, y, steps=steps).risks),
+        "two steps": Contestant(lambda: ntk.train_limit(x, y, steps=2).risks),
         "NumPy": Contestant(lambda: peers.numpy_limit(gram, labels, steps=peer_steps), peer_steps),
     }
     timings, work = race(contestants, repeats=1), f"train_limit {n}, 784"
-    return work, timings, [_speedup(work, timings, "train_limit", "NumPy", 1)]
+    whole, setup = timings["whole run"], timings["two steps"].seconds
+    step = max(whole.seconds - setup, 1e-9) / (steps - 2)
+    timings["train_limit"] = Timing(step, whole.compile_seconds)
+    figures = [_speedup(work, timings, "train_limit", "NumPy", 1)]
+    return work, timings, [*figures, Figure(work, "seconds to build the Gram matrix", setup)]
 
 
 def sweep_widths(dtype, size):

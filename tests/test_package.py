@@ -75,10 +75,8 @@ def test_type_checkers_see_the_lazy_names():
         for node in ast.walk(ast.parse((PACKAGE / "__init__.py").read_text()))
         if isinstance(node, ast.ImportFrom)
     ]
-    assert (
-        sorted(alias.asname for node in imports if node.level for alias in node.names)
-        == ntk.__all__
-    )
+    seen = {alias.asname for node in imports if node.level for alias in node.names}
+    assert seen == {*ntk.__all__, "sklearn"}  # an extra, which `import *` must not need
     assert (PACKAGE / "py.typed").exists()
     assert ntk.__version__ == importlib.metadata.version("ntk-consistency")
 

@@ -71,8 +71,9 @@ def test_the_radius_selects_and_does_not_recompile(problem, compilations):
 def test_best_is_not_last_when_steps_overshoot_and_is_earliest_on_a_tie(problem):
     net, x, y = problem
     x[1], y[1] = x[0], -y[0]  # no longer separable
-    risks = plain.descend(net, x, y, STEPS, step_size=150.0)[0]
-    assert ntk.train(net, x, y, steps=STEPS, step_size=150.0).best_step == risks.argmin() < STEPS
+    overshot = ntk.train(net, x, y, steps=1, step_size=1000.0)
+    assert overshot.risks[1] > overshot.risks[0]
+    assert overshot.best_step == overshot.best.distance == 0
     assert ntk.train(net, x, y, steps=STEPS, step_size=0.0).best_step == 0
 
 

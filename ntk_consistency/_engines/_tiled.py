@@ -35,21 +35,22 @@ class Tiled(Engine):
     ) -> tuple[Float[Array, " n"], Float[Array, "d m"]]:
         (n, d), m = self.sample.x.shape, len(units.coefficients)
         height, width = _tile_shape(n, m, d)
-        blocks = jax.tree.map(lambda leaf: jnp.moveaxis(split(leaf.T, width), 1, -1), units)
+        # With one unit in each row of a tile, both products ran up to twice as fast.
+        blocks = jax.tree.map(lambda leaf: split(leaf.T, width), units)
 
         def visit_examples(sums: Array, tile: Sample) -> tuple[Array, Array]:
             def forward(logits: Array, block: Units) -> tuple[Array, Array]:
-                closed = closed_gates(tile.x, block.gates)
-                hidden = jnp.where(closed, 0, preactivations(tile.x, block.weights))
-                return logits + dot(hidden, block.coefficients), closed
+                closed = closed_gates(block.gates, tile.x.T)
+                hidden = jnp.where(closed, 0, preactivations(block.weights, tile.x.T))
+                return logits + dot(block.coefficients, hidden), closed
 
             logits, closed = scan(forward, jnp.zeros_like(tile.y), blocks)
             logits = total(logits)
-            pulls = tile.x.T * logit_slopes(logits, tile.y, tile.weight)
+            pulls = tile.x * logit_slopes(logits, tile.y, tile.weight)[:, None]
 
             def backward() -> Array:
                 def block_sums(_: None, closed: Array) -> tuple[None, Array]:
-                    return None, dot(pulls, (~closed).astype(pulls.dtype))
+                    return None, dot((~closed).astype(pulls.dtype), pulls)
 
                 return sums + scan(block_sums, None, closed)[1]
 
@@ -59,4 +60,4 @@ class Tiled(Engine):
 
         tiles = jax.tree.map(lambda leaf: split(leaf, height), self.sample)
         sums, logits = scan(visit_examples, jnp.zeros_like(blocks.weights), tiles)
-        return join(logits, n), join(jnp.moveaxis(sums, 1, -1), m).T * units.coefficients
+        return join(logits, n), join(sums, m).T * units.coefficients
