@@ -46,7 +46,9 @@ def consistency(
             raise ValueError("--limit-only runs no real networks. Leave out it or --width.")
         grids = {"sizes": n, "widths": [] if limit_only else width}
         given: dict[str, Any] = {name: grid for name, grid in grids.items() if grid is not None}
-        result = experiments.consistency(distribution, progress=True, **given, **options)
+        result = experiments.consistency(
+            distributions=distribution, progress=True, **given, **options
+        )
         rows = [
             ({"distribution": name, "width": m, "n": size, "steps": result.steps[at]}, risks, at)
             for name, by_width in result.risks.items()

@@ -35,8 +35,8 @@ class Consistency:
 
 
 def consistency(
-    distributions: Iterable[str] | Mapping[str, Distribution] | Distribution | None = None,
     *,
+    distributions: Iterable[str] | Mapping[str, Distribution] | Distribution | None = None,
     sizes: Iterable[int] = (2**8, 2**10, 2**12, 2**14),
     widths: Iterable[int] = (64, 1024),
     xi: float = 0.25,

@@ -63,8 +63,8 @@ class Interpolation:
 
 
 def interpolation(
-    distribution: str | Interval = "sigmoid",
     *,
+    distribution: str | Interval = "sigmoid",
     n: int = 128,
     steps: int = 10**6,
     early_step: int | None = None,

@@ -33,7 +33,9 @@ def test_the_excess_risk_falls_threefold_on_each_distribution(result):
 
 
 def test_a_real_network_follows_the_corollary_and_agrees_with_quadrature(x64):
-    found = ntk.experiments.consistency("step", sizes=[64], widths=[256], seeds=2, seed=5)
+    found = ntk.experiments.consistency(
+        distributions="step", sizes=[64], widths=[256], seeds=2, seed=5
+    )
     distribution, net = as_distribution("step"), _network(np.array([5, 1]), 256, 2)
     assert net.rho == pytest.approx(0.5)
 
@@ -49,7 +51,7 @@ def test_a_real_network_follows_the_corollary_and_agrees_with_quadrature(x64):
 
 def test_takes_a_distribution_of_ones_own():
     coin = ntk.data.Finite([[1.0, 0.0]], 1.0)
-    found = ntk.experiments.consistency({"sure": coin}, sizes=[1], widths=[], seeds=1)
+    found = ntk.experiments.consistency(distributions={"sure": coin}, sizes=[1], widths=[], seeds=1)
     # One step from 0 gives f = 1, so the risk is ℓ(1).
     assert found.risks["sure"][None].logistic.item() == pytest.approx(np.log1p(np.exp(-1)))
     assert len(ntk.experiments.plot(found).axes) == 3  # though the 0-1 risk is 0, on one seed
@@ -65,7 +67,9 @@ def test_the_command_prints_what_the_library_returns():
     (row,) = json.loads(CliRunner().invoke(app, [*command, "--n=64", "--json"]).stdout)["results"]
     assert (row["distribution"], row["width"], row["n"], row["steps"]) == ("sine", None, 64, 3)
     assert f"{row['excess_risk']['mean']:.3g} ±" in CliRunner().invoke(app, command).stdout
-    same = ntk.experiments.consistency("sine", sizes=[64], widths=[], seeds=2).risks["sine"][None]
+    same = ntk.experiments.consistency(distributions="sine", sizes=[64], widths=[], seeds=2).risks[
+        "sine"
+    ][None]
     assert row["calibration_error"]["mean"] == same.calibration.mean()
 
 

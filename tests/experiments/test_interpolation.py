@@ -18,7 +18,7 @@ OPTIONS = ["interpolation", "--distribution=constant", "--n=48", "--seeds=2", "-
 
 @pytest.fixture(scope="module")
 def result():
-    return ntk.experiments.interpolation("constant", n=48, steps=200_000, seeds=2)
+    return ntk.experiments.interpolation(distribution="constant", n=48, steps=200_000, seeds=2)
 
 
 def test_long_training_fits_the_noise_and_is_ten_times_worse(result):
