@@ -26,7 +26,7 @@ def plotting(path: Path | None) -> Iterator[Callable[[Any], None]]:
 
     def draw(result: Any) -> None:
         if path is not None:
-            plot(result, path)
+            plot(result, path=path)
 
     with bad_input_exits():
         if path is not None:

@@ -26,7 +26,7 @@ _FORMATS = ("png", "pdf", "svg", "jpg", "jpeg", "eps", "webp")
 Plottable = Consistency | Interpolation | Certificate | MnistRun | Sequence[MnistRun]
 
 
-def plot(result: Plottable, path: FilePath | None = None) -> "Figure":
+def plot(result: Plottable, *, path: FilePath | None = None) -> "Figure":
     """Draw the result of an experiment or of `certify`, and save it if `path` is given.
 
     The suffix of `path` chooses the format. The file appears whole or not at all.
