@@ -18,7 +18,7 @@ def progress_bar(label: str, total: float, *, show: bool = True) -> Iterator[Cal
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
         progress.TimeElapsedColumn(),
-        console=console.Console(stderr=True),
+        console=console.Console(stderr=True, force_jupyter=False),
         redirect_stdout=False,
     ) as bar:
         task = bar.add_task(label, total=total)

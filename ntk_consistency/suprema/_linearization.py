@@ -11,20 +11,22 @@ The value only grows when gaps shrink, so least gaps over a cell of inputs bound
 """
 
 import itertools
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Bool, Float, Int
 
-from .._arrays import dot, lengths_and_directions, map_rows, norm, split
+from .._arrays import dot, lengths_and_directions, map_rows, norm
 from .._gates import SHALLOW, closed_gates, preactivations
 from .._network import Network, output_scale
 from .._plane import line_angles
+from ._arcs import on_circle
 from ._supremum import Supremum, as_point, as_radius, moved
 
-_TOLERANCE = 1.03  # the circle is refined until no cell can beat the best input by more
+_BRANCHES = 4
+_TOLERANCE = 1.08  # the circle is refined until no cell can beat the best input by more
 _COVER_CELLS = 1024
 _SEARCH_STEPS = 32
 
@@ -32,7 +34,7 @@ _SEARCH_STEPS = 32
 def linearization_error(net: Network, *, radius: Any, x: Any = None) -> Supremum:
     """The supremum of |f(x; V) − f⁽⁰⁾(x; V)| over ‖V − W₀‖ ≤ radius, at `x` or over ‖x‖ ≤ 1.
 
-    It is exact at a given x and for d = 1. Over the ball the bracket is a few percent wide for
+    It is exact at a given x and for d = 1. Over the ball the bracket is under 10% wide for
     d = 2. Beyond, the lower value comes from a search, and the upper from a cover of the sphere
     (d ≤ 4) or from flipping every unit of one sign for free.
 
@@ -79,32 +81,43 @@ def _typical_level(radius: Array, m: int) -> Array:
     return jnp.maximum(level, jnp.finfo(radius.dtype).tiny ** 0.25)
 
 
+def _least_gaps(net: Network, centres: Float[Array, "k d"], reaches: Float[Array, " k"]) -> Array:
+    """Each unit's least gap over the unit inputs within a reach of each centre."""
+    g = preactivations(centres, net.init_weights.T)
+    return jnp.maximum(jnp.abs(g) - reaches[:, None] * norm(net.init_weights, axis=1), 0)
+
+
+def _bracket_at_level(
+    net: Network, radius: Array, gaps: Float[Array, "k m"], level: Float[Array, " k"]
+) -> tuple[Array, Array, Array]:
+    """For each row of gaps, a bracket on the gain without its ρ/√m, and a better level."""
+    classes = sign_classes(net).astype(gaps.dtype).T
+    depths = jnp.maximum(level[:, None] - gaps, 0)
+    counts, depth = dot((depths > 0).astype(gaps.dtype), classes), dot(depths, classes)
+    gain = radius * jnp.sqrt(counts) - (counts * level[:, None] - depth)
+    bound = jnp.minimum(radius**2 / (4 * level) + depth.max(axis=1), _free_flips(net, radius))
+    # The count grows in proportion to the level, which gives the cube root.
+    count = jnp.where(depth[:, 0] > depth[:, 1], counts[:, 0], counts[:, 1])
+    better = jnp.cbrt(radius**2 * level / (4 * jnp.maximum(count, 0.5)))
+    return gain.max(axis=1), bound, jnp.where(better > 0, better, level)
+
+
 def gain_brackets(
     net: Network, radius: Array, centres: Float[Array, "k d"], reaches: Float[Array, " k"]
 ) -> tuple[Float[Array, " k"], Float[Array, " k"]]:
-    """For unit centres, a bracket on the gain with each gap shrunk by reach·‖w₀ⱼ‖, without ρ/√m."""
+    """The bracket on each cell, at the typical level and once refined."""
     m, d = net.init_weights.shape
-    lengths, classes = norm(net.init_weights, axis=1), sign_classes(net).astype(centres.dtype).T
 
     def on_cells(cells: Array) -> tuple[Array, Array]:
-        g = preactivations(cells[:, :d], net.init_weights.T)
-        gaps = jnp.maximum(jnp.abs(g) - cells[:, d:] * lengths, 0)
+        gaps = _least_gaps(net, cells[:, :d], cells[:, d])
 
-        def refine(_: Any, state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-            level, lower, upper = state
-            depths = jnp.maximum(level[:, None] - gaps, 0)
-            counts, depth = dot(jnp.sign(depths), classes), dot(depths, classes)
-            gain = radius * jnp.sqrt(counts) - (counts * level[:, None] - depth)
-            bound = radius**2 / (4 * level) + depth.max(axis=1)
-            # The count grows in proportion to the level, which gives the cube root.
-            count = jnp.where(depth[:, 0] > depth[:, 1], counts[:, 0], counts[:, 1])
-            better = jnp.cbrt(radius**2 * level / (4 * jnp.maximum(count, 0.5)))
-            level = jnp.where(better > 0, better, level)
-            return level, jnp.maximum(lower, gain.max(axis=1)), jnp.minimum(upper, bound)
+        def refine(level: Array, _: None) -> tuple[Array, tuple[Array, Array]]:
+            lower, upper, level = _bracket_at_level(net, radius, gaps, level)
+            return level, (lower, upper)
 
-        ones = jnp.ones_like(cells[:, 0])
-        start = _typical_level(radius, m) * ones, 0 * ones, _free_flips(net, radius) * ones
-        return jax.lax.fori_loop(0, 2, refine, start)[1:]
+        start = jnp.full(len(cells), _typical_level(radius, m))
+        lower, upper = jax.lax.scan(refine, start, length=2)[1]
+        return lower.max(axis=0), upper.min(axis=0)
 
     return map_rows(on_cells, jnp.column_stack([centres, reaches]), columns=m, depth=d)
 
@@ -132,6 +145,17 @@ def _over_ball(net: Network, radius: Array) -> Supremum:
     return Supremum(found.lower, jnp.maximum(found.lower, output_scale(net) * upper), x, found.net)
 
 
+class _Search(NamedTuple):
+    """A cell is a run of the sorted inputs, and is stored at the index of its first."""
+
+    uppers: Float[Array, " m"]  # 0 where no open cell starts
+    sizes: Int[Array, " m"]
+    levels: Float[Array, " m"]
+    closed_upper: Float[Array, ""]  # over the cells of one input
+    best: Float[Array, ""]
+    best_angle: Float[Array, ""]
+
+
 def _refine_circle(net: Network, radius: Array) -> tuple[Float[Array, "2"], Array]:
     """Branch and bound over the m inputs that are orthogonal to a unit.
 
@@ -140,32 +164,46 @@ def _refine_circle(net: Network, radius: Array) -> tuple[Float[Array, "2"], Arra
     """
     weights, m = net.init_weights, len(net.signs)
     angles = jnp.sort(line_angles(jnp.stack([-weights[:, 1], weights[:, 0]])))
-    size = max(1, round(m ** (2 / 3) / 8))
-    cells = split(angles - angles[-1], size) + angles[-1]  # padded with the last angle
     slack = 8 * jnp.finfo(angles.dtype).eps  # for the rounding of the angles
 
-    def brackets(centres: Array, reaches: Array) -> tuple[Array, Array]:
-        inputs = jnp.stack([jnp.cos(centres), jnp.sin(centres)], axis=1)
-        return gain_brackets(net, radius, inputs, reaches + slack)
+    def split_worst(search: _Search) -> _Search:
+        first = jnp.argmax(search.uppers).astype(jnp.int32)
+        size = search.sizes[first]
+        edges = first + size * jnp.arange(_BRANCHES + 1, dtype=jnp.int32) // _BRANCHES
+        # The parts, and last a probe: the input in the middle, as a cell by itself.
+        starts = jnp.append(edges[:-1], first + size // 2)
+        sizes = jnp.append(edges[1:] - edges[:-1], 1)
+        # A single input cannot be split: it is tried at several levels instead, and closed.
+        is_single = size == 1
+        starts, sizes = jnp.where(is_single, first, starts), jnp.where(is_single, 1, sizes)
+        spread = jnp.where(is_single, np.geomspace(0.5, 2, len(starts), dtype=angles.dtype), 1)
 
-    def is_open(state: tuple[Array, Array, Array, Array]) -> Array:
-        unvisited, _, best, _ = state
-        return unvisited.max() > _TOLERANCE * best
+        low, high = angles[starts], angles[starts + jnp.maximum(sizes - 1, 0)]
+        gaps = _least_gaps(net, on_circle((low + high) / 2), (high - low) / 2 + slack)
+        lower, upper, levels = _bracket_at_level(net, radius, gaps, search.levels[first] * spread)
+        lower, upper = jnp.where(sizes == 1, lower, 0), jnp.minimum(upper, search.uppers[first])
+        slots = jnp.where((sizes > 0) & ~is_single, starts, m).at[-1].set(m)
+        closed = jnp.where(is_single, upper.min(), 0)
+        return _Search(
+            uppers=search.uppers.at[first].set(0).at[slots].set(upper, mode="drop"),
+            sizes=search.sizes.at[slots].set(sizes, mode="drop"),
+            levels=search.levels.at[slots].set(
+                jnp.where(sizes > 1, levels[-1], levels), mode="drop"
+            ),
+            closed_upper=jnp.maximum(search.closed_upper, closed),
+            best=jnp.maximum(search.best, lower.max()),
+            best_angle=jnp.where(lower.max() > search.best, low[lower.argmax()], search.best_angle),
+        )
 
-    def visit(state: tuple[Array, Array, Array, Array]) -> tuple[Array, Array, Array, Array]:
-        unvisited, visited, best, best_angle = state
-        cell = jnp.argmax(unvisited)
-        lower, upper = brackets(cells[cell], jnp.zeros_like(cells[cell]))
-        best_angle = jnp.where(lower.max() > best, cells[cell, jnp.argmax(lower)], best_angle)
-        visited = jnp.maximum(visited, jnp.minimum(upper.max(), unvisited[cell]))
-        return unvisited.at[cell].set(0), visited, jnp.maximum(best, lower.max()), best_angle
-
-    uppers = brackets((cells[:, 0] + cells[:, -1]) / 2, (cells[:, -1] - cells[:, 0]) / 2)[1]
     zero = jnp.zeros_like(radius)
-    unvisited, visited, _, angle = jax.lax.while_loop(
-        is_open, visit, (uppers, zero, zero, angles[0])
+    whole = jnp.zeros_like(angles).at[0].set(_free_flips(net, radius))
+    levels = jnp.full(m, _typical_level(radius, m))
+    search = jax.lax.while_loop(
+        lambda search: search.uppers.max() > _TOLERANCE * search.best,
+        split_worst,
+        _Search(whole, jnp.full(m, m, jnp.int32), levels, zero, zero, angles[0]),
     )
-    return jnp.stack([jnp.cos(angle), jnp.sin(angle)]), jnp.maximum(unvisited.max(), visited)
+    return on_circle(search.best_angle), jnp.maximum(search.uppers.max(), search.closed_upper)
 
 
 def _cover(d: int) -> tuple[np.ndarray, np.ndarray]:
