@@ -33,7 +33,7 @@ class Size:
 
     @property
     def repeats(self):
-        return 1 if self.quick else 3
+        return 1 if self.quick else 2
 
 
 def machine():

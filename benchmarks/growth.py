@@ -19,7 +19,7 @@ def curves(size):
     def curve(sizes, contestant_at):
         timings = race(
             {count: contestant_at(count) for count in sizes},
-            repeats=min(2, size.repeats),
+            repeats=size.repeats,
             agree=False,
         )
         return {"sizes": sizes, "seconds": [timings[count].seconds for count in sizes]}

@@ -21,8 +21,8 @@ def problem(n, m, d, dtype, *, seed=0):
     return net, jnp.asarray(x), jnp.asarray(y)
 
 
-@functools.partial(jax.jit, static_argnames=("steps", "transposed"))
-def textbook(net, x, y, *, steps, transposed=False):
+@functools.partial(jax.jit, static_argnames=("steps", "transposed", "last_risk"))
+def textbook(net, x, y, *, steps, transposed=False, last_risk=False):
     """What a researcher writes first; with `transposed`, W is stored as d×m."""
 
     def risk(weights):
@@ -35,7 +35,8 @@ def textbook(net, x, y, *, steps, transposed=False):
         return weights - 4 / net.rho**2 * gradient, value
 
     with jax.default_matmul_precision("highest"):
-        return jax.lax.scan(step, net.weights.T if transposed else net.weights, length=steps)[1]
+        last, risks = jax.lax.scan(step, net.weights.T if transposed else net.weights, length=steps)
+        return jnp.append(risks, risk(last)) if last_risk else risks
 
 
 def has_pytorch():

@@ -42,6 +42,15 @@ def against_textbook(d, dtype, size):
         "textbook": Contestant(lambda: peers.textbook(*problem, steps=steps), steps),
         "floor": _floor(n, m, d, dtype, size(2048 if jax.default_backend() == "cpu" else 8192)),
     }
+    if d == 784:
+        # The race is close, so all do the same work: the steps, and then the last iterate's risk.
+        same, work_done = size.steps(4), size.steps(4) + 0.5
+        contestants["any-d"] = Contestant(
+            ours(*problem, steps=same, engine="any-d").call, work_done
+        )
+        contestants["textbook"] = Contestant(
+            lambda: peers.textbook(*problem, steps=same, last_risk=True), work_done
+        )
     if d == 2:
         contestants["sweep"] = ours(*problem, steps=size.steps(100), engine="sweep")
         contestants["textbook, d×m"] = Contestant(
@@ -92,7 +101,7 @@ def empirical_kernel(dtype, size):
         "empirical_kernel": Contestant(lambda: ntk.empirical_kernel(net, x)),
         "vmap(grad)": Contestant(lambda: peers.kernel_by_autodiff(net, x)),
     }
-    timings, work = race(contestants, repeats=min(2, size.repeats)), f"kernel {n}, {m}, 64"
+    timings, work = race(contestants, repeats=1), f"kernel {n}, {m}, 64"
     return work, timings, [_speedup(work, timings, "empirical_kernel", "vmap(grad)", 50)]
 
 
@@ -109,7 +118,7 @@ def frozen_features(dtype, size):
 
 def wide_limit(dtype, size):
     """NumPy is handed the Gram matrix, so our time to build it, a two-step run's, is taken off."""
-    n, steps, peer_steps = size(12_000), size.steps(300) + 2, size.steps(60)
+    n, steps, peer_steps = size(12_000), size.steps(200) + 2, size.steps(50)
     _, x, y = peers.problem(n, 1, 784, dtype)
     gram, labels = peers.numpy_gram(np.asarray(x)), np.asarray(y)
     contestants = {

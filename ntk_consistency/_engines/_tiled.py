@@ -20,7 +20,7 @@ def _tile_shape(n: int, m: int, d: int) -> tuple[int, int]:
     elif d >= _DEEP:
         rows, units, gate_bytes = 2**12, 2**12, 2**26
     else:
-        rows, units, gate_bytes = 2**8, 2**10, 2**27
+        rows, units, gate_bytes = 2**8, 2**9, 2**27
     return even_tile(n, max(8, min(rows, gate_bytes // m))), even_tile(m, units)
 
 
@@ -41,7 +41,9 @@ class Tiled(Engine):
         def visit_examples(sums: Array, tile: Sample) -> tuple[Array, Array]:
             def forward(logits: Array, block: Units) -> tuple[Array, Array]:
                 closed = closed_gates(block.gates, tile.x.T)
-                hidden = jnp.where(closed, 0, preactivations(block.weights, tile.x.T))
+                values = preactivations(block.weights, tile.x.T)
+                is_frozen = block.frozen_gates is not None
+                hidden = jnp.where(closed, 0, values) if is_frozen else jnp.maximum(values, 0)
                 return logits + dot(block.coefficients, hidden), closed
 
             logits, closed = scan(forward, jnp.zeros_like(tile.y), blocks)
