@@ -40,10 +40,10 @@ def _draw_speedups(axes, entries):
     for dtype, colour in (("float32", BLUE), ("float64", ORANGE)):
         chosen = [row for row in rows if entries[row]["dtype"] == dtype]
         if chosen:
-            bars = axes.barh(
-                chosen, [entries[row]["value"] for row in chosen], color=colour, label=dtype
-            )
-            axes.bar_label(bars, fmt="%.3g", padding=8, fontsize=8)
+            axes.barh(chosen, [entries[row]["value"] for row in chosen], color=colour, label=dtype)
+    for row, entry in enumerate(entries):
+        beyond = 1.12 * max(entry["value"], entry["at_least"])
+        axes.text(beyond, row, f"{entry['value']:.3g}", va="center", fontsize=8)
     axes.plot(
         [entry["at_least"] for entry in entries], rows, "k|", markersize=11, mew=2, label="target"
     )

@@ -77,7 +77,7 @@ def against_textbook(d, dtype, size):
 
 
 def under_vmap(dtype, size):
-    runs, n, m, steps = size(64), size(256), size(1024), size.steps(10)
+    runs, n, m, steps = size(64), size(256), size(1024), size.steps(20)
     problems = [peers.problem(n, m, 4, dtype, seed=seed) for seed in range(runs)]
     stacked = jax.tree.map(lambda *leaves: jnp.asarray(np.stack(leaves)), *problems)
     train = jax.jit(jax.vmap(lambda *problem: ntk.train(*problem, steps=steps).risks))

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from . import experiments as experiments
     from . import io as io
     from . import metrics as metrics
-    from . import report as report
     from . import reference as reference
+    from . import report as report
     from . import sklearn as sklearn
     from . import suprema as suprema
     from . import testing as testing

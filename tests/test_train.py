@@ -1,3 +1,4 @@
+import chex
 import equinox as eqx
 import jax
 import numpy as np
@@ -66,6 +67,14 @@ def test_the_radius_selects_and_does_not_recompile(problem, compilations):
             assert_allclose(run.last.displacement, path[-1], atol=1e-12)
         ntk.train(other, x, (y + 1)[:, None] / 2, steps=STEPS)
     assert count() == 0
+
+
+def test_a_monitor_is_traced_once(problem):
+    _, x, y = problem
+    monitor = chex.assert_max_traces(lambda net: net.distance, n=1)
+    for rho in (0.5, 2.0):
+        run = ntk.train(plain.network(**NET, rho=rho), x, y, steps=1, monitor=monitor)
+        assert_allclose(run.monitored, run.distances)
 
 
 def test_best_is_not_last_when_steps_overshoot_and_is_earliest_on_a_tie(problem):

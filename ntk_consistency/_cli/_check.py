@@ -145,6 +145,7 @@ def _print_table(rows: Sequence[_Row], skipped: Sequence["Skipped"]) -> None:
     table.add_column("verdict", no_wrap=True)
     table.add_column("violated", justify="right", no_wrap=True)
     table.add_column("looseness", justify="right", no_wrap=True)
+    table.add_column("vacuous", no_wrap=True)
     surprises = []
     for result, label, expected in rows:
         verdict = Text(result.verdict, _COLOURS.get(result.verdict, "cyan"))
@@ -156,13 +157,14 @@ def _print_table(rows: Sequence[_Row], skipped: Sequence["Skipped"]) -> None:
             label,
             verdict,
             f"{result.violations}/{result.draws}",
-            figure(result.looseness) + ("*" if result.vacuous else " "),
+            figure(result.looseness),
+            "yes" if result.vacuous else "",
         )
     out = console()
     if rows:
         out.print(table)
         out.print("\nlooseness: the factor by which the bound could shrink.", style="dim")
-        out.print("*: vacuous, that is, no better than a trivial bound.", style="dim")
+        out.print("vacuous: no better than a trivial bound.", style="dim")
     for entry in skipped:
         out.print(_why_not(entry))
     for surprise in surprises:

@@ -1,13 +1,17 @@
 """What every engine for a finite network takes and returns."""
 
 import abc
-from collections.abc import Callable
 from typing import NamedTuple
 
 import equinox as eqx
+import jax
 from jaxtyping import Array, Bool, Float
 
-Total = Callable[[Array], Array]
+Axes = tuple[str, ...]
+
+
+def summed(logits: Array, axes: Axes) -> Array:
+    return jax.lax.psum(logits, axes) if axes else logits
 
 
 class Sample(NamedTuple):
@@ -38,10 +42,10 @@ class Engine(eqx.Module):
 
     @abc.abstractmethod
     def evaluate(
-        self, units: Units, total: Total, needs_gradient: Bool[Array, ""]
+        self, units: Units, axes: Axes, needs_gradient: Bool[Array, ""]
     ) -> tuple[Float[Array, " n"], Float[Array, "d m"]]:
         """The logits in the order of `self.sample`, and the gradient of its risk in the weights.
 
-        `total` sums partial logits over the devices that share the units. Unless
+        `axes` are those of the mesh over which the units are spread, if any. Unless
         `needs_gradient`, the gradient may be anything.
         """

@@ -19,7 +19,7 @@ from .._arrays import computed_once, dot
 from .._gates import closed_gates, inner, is_closed, preactivations
 from .._loss import logit_slopes
 from .._plane import count_below, half_plane_signs, in_plane, prefix_sums, take
-from ._engine import Engine, Sample, Total, Units
+from ._engine import Axes, Engine, Sample, Units, summed
 
 _TIED_AT_ONCE = 16
 
@@ -50,7 +50,7 @@ class Sweep(Engine):
         self.columns, self.keys = columns[:, order], keys[order]
 
     def evaluate(
-        self, units: Units, total: Total, needs_gradient: Bool[Array, ""]
+        self, units: Units, axes: Axes, needs_gradient: Bool[Array, ""]
     ) -> tuple[Float[Array, " n"], Float[Array, "d m"]]:
         x, y, weight = self.sample
         cuts = self._cuts(in_plane(units.gates))
@@ -65,7 +65,7 @@ class Sweep(Engine):
 
         swept = jnp.where(cuts.tied, 0, units.coefficients) * units.weights
         logits = inner(x.T, _open_unit_sums(swept, cuts, upper))
-        logits = total(_over_tied(cuts.tied, add_tied_logits, logits))
+        logits = summed(_over_tied(cuts.tied, add_tied_logits, logits), axes)
         pulls = x.T * logit_slopes(logits, y, weight)
 
         def set_tied_sums(sums: Array, chosen: Array) -> Array:

@@ -8,9 +8,10 @@ from .. import _arrays
 from .._arrays import dot, even_tile, join, scan, split
 from .._gates import closed_gates, preactivations
 from .._loss import logit_slopes
-from ._engine import Engine, Sample, Total, Units
+from ._engine import Axes, Engine, Sample, Units, summed
 
 _DEEP = 128  # from this dimension the products dominate, and run fastest on large tiles
+_LANES = 2
 
 
 def _tile_shape(n: int, m: int, d: int) -> tuple[int, int]:
@@ -20,7 +21,7 @@ def _tile_shape(n: int, m: int, d: int) -> tuple[int, int]:
     elif d >= _DEEP:
         rows, units, gate_bytes = 2**12, 2**12, 2**26
     else:
-        rows, units, gate_bytes = 2**8, 2**9, 2**27
+        rows, units, gate_bytes = 2**8, 2**9, 2**26
     return even_tile(n, max(8, min(rows, gate_bytes // m))), even_tile(m, units)
 
 
@@ -31,7 +32,7 @@ class Tiled(Engine):
         self.sample = sample
 
     def evaluate(
-        self, units: Units, total: Total, needs_gradient: Bool[Array, ""]
+        self, units: Units, axes: Axes, needs_gradient: Bool[Array, ""]
     ) -> tuple[Float[Array, " n"], Float[Array, "d m"]]:
         (n, d), m = self.sample.x.shape, len(units.coefficients)
         height, width = _tile_shape(n, m, d)
@@ -47,7 +48,7 @@ class Tiled(Engine):
                 return logits + dot(block.coefficients, hidden), closed
 
             logits, closed = scan(forward, jnp.zeros_like(tile.y), blocks)
-            logits = total(logits)
+            logits = summed(logits, axes)
             pulls = tile.x * logit_slopes(logits, tile.y, tile.weight)[:, None]
 
             def backward() -> Array:
@@ -56,10 +57,18 @@ class Tiled(Engine):
 
                 return sums + scan(block_sums, None, closed)[1]
 
-            if d < _DEEP:
+            if (height, width) == (n, m) and d < _DEEP:  # not worth compiling a branch
                 return backward(), logits
             return jax.lax.cond(needs_gradient, backward, lambda: sums), logits
 
+        def visit_lane(tiles: Sample) -> tuple[Array, Array]:
+            return scan(visit_examples, jnp.zeros_like(blocks.weights), tiles)
+
+        # A CPU runs independent loops side by side, which beats splitting each small operation.
+        # Devices must meet at their sums in one order, so a mesh keeps to one lane.
         tiles = jax.tree.map(lambda leaf: split(leaf, height), self.sample)
-        sums, logits = scan(visit_examples, jnp.zeros_like(blocks.weights), tiles)
-        return join(logits, n), join(sums, m).T * units.coefficients
+        lanes = min(len(tiles.x), _LANES if _arrays.on_cpu() and not axes else 1)
+        parts = zip(*(jnp.array_split(leaf, lanes) for leaf in tiles), strict=True)
+        sums, logits = zip(*(visit_lane(Sample(*part)) for part in parts), strict=True)
+        gradient = join(sum(sums[1:], sums[0]), m).T * units.coefficients
+        return join(jnp.concatenate(logits), n), gradient

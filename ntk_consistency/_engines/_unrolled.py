@@ -6,12 +6,13 @@ loop with no reduction.
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float
 
-from .._arrays import even_tile, scan, split
+from .._arrays import computed_once, even_tile, scan, split
 from .._gates import inner, is_closed
 from .._loss import logit_slopes
-from ._engine import Engine, Sample, Total, Units
+from ._engine import Axes, Engine, Sample, Units, summed
 
 _TERMS = 16
 
@@ -23,12 +24,15 @@ class Unrolled(Engine):
         self.sample = sample
 
     def evaluate(
-        self, units: Units, total: Total, needs_gradient: Bool[Array, ""]
+        self, units: Units, axes: Axes, needs_gradient: Bool[Array, ""]
     ) -> tuple[Float[Array, " n"], Float[Array, "d m"]]:
         x, y, weight = self.sample
-        logits = total(_logits(x, units))
+        logits = summed(_logits(x, units), axes)
         pulls = x * logit_slopes(logits, y, weight)[:, None]
-        return logits, _gated_sums(x, pulls, units.gates) * units.coefficients
+        sums = jax.lax.cond(
+            needs_gradient, lambda: _gated_sums(x, pulls, units.gates), lambda: units.gates
+        )
+        return logits, sums * units.coefficients
 
 
 def _logits(x: Float[Array, "n d"], units: Units) -> Float[Array, " n"]:
@@ -58,10 +62,17 @@ def _gated_sums(
 
     def add_examples(sums: list[Array], tile: tuple[Array, Array]) -> tuple[list[Array], None]:
         rows, row_pulls = tile
-        for i in range(size):
-            closed = is_closed(rows[i], coordinates)
+        flags = [is_closed(rows[i], coordinates) for i in range(size)]
+        for i, closed in enumerate(_shared(flags) if len(coordinates) > 2 else flags):
             sums = [part + jnp.where(closed, 0, row_pulls[i, k]) for k, part in enumerate(sums)]
         return sums, None
 
     start = [jnp.zeros_like(coordinate) for coordinate in coordinates]
     return jnp.stack(scan(add_examples, start, (split(x, size), split(pulls, size)))[0])
+
+
+def _shared(flags: list[Array]) -> list[Array]:
+    """The same flags, read from the bits of one number, so each coordinate need not redo them."""
+    bits = [jnp.where(flag, np.float32(2**i), np.float32(0)) for i, flag in enumerate(flags)]
+    word = computed_once(sum(bits[1:], bits[0])).astype(jnp.int32)
+    return [word & 2**i != 0 for i in range(len(flags))]

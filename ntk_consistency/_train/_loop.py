@@ -12,6 +12,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PyTree
 
 from .._progress import progress_bar
+from .._validate import require_memory
 
 Model = TypeVar("Model")
 _LONGEST_CHUNK = 256
@@ -105,6 +106,15 @@ def _visit(descent: Descent, plan: Plan, carry: _Carry) -> tuple[_Carry, PyTree]
     return carry, (risk, state.distance, monitored)
 
 
+def _require_record_memory(plan: Plan, records: PyTree) -> None:
+    """Called while tracing, so before any of the stacked records exists."""
+    if not plan.stop_at_radius:  # such a run may end long before its steps do
+        leaves = jax.tree.leaves(records)
+        size = sum(leaf.size // len(leaf) * leaf.dtype.itemsize for leaf in leaves)
+        cure = "Take fewer steps, or monitor something smaller."
+        require_memory(f"Recording {plan.steps} steps", (plan.steps + 1) * size, cure)
+
+
 def _finish(descent: Descent, carry: _Carry, records: PyTree) -> Run:
     risks, distances, monitored = records
     return Run(
@@ -125,6 +135,7 @@ def run_at_once(build: Callable[..., Descent], arguments: tuple, plan: Plan) -> 
     carry, records = jax.lax.scan(
         lambda carry, _: _visit(descent, plan, carry), _first_carry(descent), length=plan.steps + 1
     )
+    _require_record_memory(plan, records)
     return _finish(descent, carry, records)
 
 
@@ -136,6 +147,7 @@ def _visit_chunk(
     capacity = min(plan.steps + 1, _LONGEST_CHUNK)
     shapes = jax.eval_shape(lambda: _visit(descent, plan, carry)[1])
     empty = jax.tree.map(lambda leaf: jnp.zeros((capacity, *leaf.shape), leaf.dtype), shapes)
+    _require_record_memory(plan, empty)
 
     def unfinished(loop: tuple[_Carry, PyTree]) -> Array:
         return ~loop[0].done & (loop[0].step - carry.step < length)

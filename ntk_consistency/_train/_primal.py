@@ -18,12 +18,12 @@ Optimizer = Callable[..., optax.GradientTransformation]
 
 
 class PrimalDescent(Descent):
-    """Its point is the displacement, with one unit in each column."""
+    """Its point is the displacement, with rows of padding if the devices do not divide m."""
 
     net: Network
     engine: Engine
     coefficients: Float[Array, " padded"]
-    origin: Float[Array, "d padded"]
+    origin: Float[Array, "padded d"]
     step_size: Float[Array, ""]
     optimizer: Optimizer
     mesh: Mesh | None
@@ -40,35 +40,37 @@ class PrimalDescent(Descent):
         self.net, self.engine = net, engine(sample)
         self.step_size, self.optimizer, self.mesh = step_size, optimizer, mesh
         self.coefficients = _shard(jax.lax.stop_gradient(net.signs) * output_scale(net), mesh)
-        self.origin = _shard(jax.lax.stop_gradient(net.init_weights).T, mesh)
+        self.origin = _shard(jax.lax.stop_gradient(net.init_weights), mesh)
 
     def start(self) -> State:
-        point = _shard(self.net.displacement.T, self.mesh)
-        return State(point, self.net.distance, self.optimizer(self.step_size).init(point.T))
+        point = _shard(self.net.displacement, self.mesh)
+        return State(point, self.net.distance, self.optimizer(self.step_size).init(point))
 
     def step(self, state: State, goes_on: Bool[Array, ""]) -> tuple[Float[Array, ""], State]:
-        gates = self.origin if self.net.frozen else None
-        units = Units(self.coefficients, self.origin + state.point, gates)
+        gates = self.origin.T if self.net.frozen else None
+        units = Units(self.coefficients, (self.origin + state.point).T, gates)
         logits, gradient = self._evaluate(units, goes_on)
         risk = dot(self.engine.sample.weight, loss(self.engine.sample.y * logits))
         update, memory = self.optimizer(self.step_size).update(
-            gradient.T, state.memory, state.point.T
+            gradient.T, state.memory, state.point
         )
-        point = state.point + jnp.asarray(update, state.point.dtype).T
+        point = state.point + jnp.asarray(update, state.point.dtype)
         return risk, State(point, norm(point), memory)
 
     def iterate(self, point: Array, distance: Float[Array, ""]) -> Network:
-        return unchecked_copy(self.net, displacement=point[:, : len(self.net.signs)].T)
+        return unchecked_copy(self.net, displacement=point[: len(self.net.signs)])
 
     def _evaluate(self, units: Units, goes_on: Array) -> tuple[Array, Array]:
         if self.mesh is None:
-            return self.engine.evaluate(units, lambda logits: logits, goes_on)
+            return self.engine.evaluate(units, (), goes_on)
         axes, everywhere = self.mesh.axis_names, PartitionSpec()
 
         def on_shard(engine: Engine, units: Units, goes_on: Array) -> tuple[Array, Array]:
-            return engine.evaluate(units, lambda logits: jax.lax.psum(logits, axes), goes_on)
+            return engine.evaluate(units, axes, goes_on)
 
-        unit_specs = jax.tree.map(lambda leaf: _by_unit(leaf, axes), units)
+        unit_specs = jax.tree.map(
+            lambda leaf: PartitionSpec(*[None] * (leaf.ndim - 1), axes), units
+        )
         return jax.shard_map(
             on_shard,
             mesh=self.mesh,
@@ -78,14 +80,10 @@ class PrimalDescent(Descent):
         )(self.engine, units, goes_on)
 
 
-def _by_unit(array: Array, axes: tuple) -> PartitionSpec:
-    return PartitionSpec(*[None] * (array.ndim - 1), axes)
-
-
 def _shard(array: Array, mesh: Mesh | None) -> Array:
-    """Spread the last axis over the devices. Padded units have coefficient 0, and stay put."""
+    """Spread the units over the devices. Padded units have coefficient 0, and stay put."""
     if mesh is None:
         return array
-    padding = [(0, 0)] * (array.ndim - 1) + [(0, -array.shape[-1] % mesh.size)]
-    sharding = NamedSharding(mesh, _by_unit(array, mesh.axis_names))
+    padding = [(0, -len(array) % mesh.size)] + [(0, 0)] * (array.ndim - 1)
+    sharding = NamedSharding(mesh, PartitionSpec(mesh.axis_names))
     return jax.lax.with_sharding_constraint(jnp.pad(array, padding), sharding)

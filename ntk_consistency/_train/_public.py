@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -94,7 +93,6 @@ def train(
     )
     _require_start_inside(net, radius)
     net = unchecked_copy(net, frozen=bool(frozen) or net.frozen)
-    _require_record_memory(plan, net)
 
     n = len(rows)
     plain_frozen = net.frozen and optimizer is optax.sgd and monitor is None and mesh is None
@@ -132,7 +130,6 @@ def train_limit(
     sample = _as_sample(rows, y, sample_weight, dtype)
     plan = _as_plan(steps, radius, stop_at_radius, monitor, dtype)
     rho = jnp.asarray(as_number("rho", rho, above=0), dtype)
-    _require_record_memory(plan, LimitPredictor(sample.x, sample.weight, rho))
     product = choose_limit_product(n, d, steps=plan.steps, itemsize=dtype.itemsize)
     return _run(LimitDescent, (sample, rho, product), plan, progress)
 
@@ -158,20 +155,6 @@ def _require_start_inside(net: Network, radius: Any) -> None:
             f"net starts {distance:g} from W₀, outside radius = {radius:g}, so there may be no "
             "iterate to select. Raise the radius, or start from W₀."
         )
-
-
-def _require_record_memory(plan: Plan, iterate: Any) -> None:
-    if plan.stop_at_radius:  # the run may end long before its steps do
-        return
-    record = [plan.radius, plan.radius]
-    if plan.monitor is not None:
-        record += jax.tree.leaves(eqx.filter_eval_shape(plan.monitor, iterate))
-    size = sum(leaf.size * leaf.dtype.itemsize for leaf in record if hasattr(leaf, "dtype"))
-    require_memory(
-        f"Recording {plan.steps} steps",
-        (plan.steps + 1) * size,
-        "Take fewer steps, or monitor something smaller.",
-    )
 
 
 def _run(build: Callable[..., Descent], arguments: tuple, plan: Plan, progress: bool) -> Run:
