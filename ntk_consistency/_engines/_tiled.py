@@ -1,5 +1,7 @@
 """The engine for any dimension: one pass over tiles of examples and units."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
@@ -70,5 +72,5 @@ class Tiled(Engine):
         lanes = min(len(tiles.x), _LANES if _arrays.on_cpu() and not axes else 1)
         parts = zip(*(jnp.array_split(leaf, lanes) for leaf in tiles), strict=True)
         sums, logits = zip(*(visit_lane(Sample(*part)) for part in parts), strict=True)
-        gradient = join(sum(sums[1:], sums[0]), m).T * units.coefficients
+        gradient = join(functools.reduce(jnp.add, sums), m).T * units.coefficients
         return join(jnp.concatenate(logits), n), gradient
