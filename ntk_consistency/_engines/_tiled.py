@@ -1,7 +1,5 @@
 """The engine for any dimension: one pass over tiles of examples and units."""
 
-import functools
-
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
@@ -13,7 +11,6 @@ from .._loss import logit_slopes
 from ._engine import Axes, Engine, Sample, Units, summed
 
 _DEEP = 128  # from this dimension the products dominate, and run fastest on large tiles
-_LANES = 2
 
 
 def _tile_shape(n: int, m: int, d: int) -> tuple[int, int]:
@@ -63,14 +60,6 @@ class Tiled(Engine):
                 return backward(), logits
             return jax.lax.cond(needs_gradient, backward, lambda: sums), logits
 
-        def visit_lane(tiles: Sample) -> tuple[Array, Array]:
-            return scan(visit_examples, jnp.zeros_like(blocks.weights), tiles)
-
-        # A CPU runs independent loops side by side, which beats splitting each small operation.
-        # Devices must meet at their sums in one order, so a mesh keeps to one lane.
         tiles = jax.tree.map(lambda leaf: split(leaf, height), self.sample)
-        lanes = min(len(tiles.x), _LANES if _arrays.on_cpu() and not axes else 1)
-        parts = zip(*(jnp.array_split(leaf, lanes) for leaf in tiles), strict=True)
-        sums, logits = zip(*(visit_lane(Sample(*part)) for part in parts), strict=True)
-        gradient = join(functools.reduce(jnp.add, sums), m).T * units.coefficients
-        return join(jnp.concatenate(logits), n), gradient
+        sums, logits = scan(visit_examples, jnp.zeros_like(blocks.weights), tiles)
+        return join(logits, n), join(sums, m).T * units.coefficients
