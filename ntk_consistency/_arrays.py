@@ -5,7 +5,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Shaped
+from jaxtyping import Array, Float, Int, Shaped
 
 
 def on_cpu() -> bool:
@@ -46,6 +46,12 @@ def lengths_and_directions(
     """Split rows into norms and unit vectors. A zero row has direction zero."""
     lengths = norm(rows, axis=-1)
     return lengths, rows / jnp.where(lengths > 0, lengths, 1.0)[..., None]
+
+
+def take(values: Array, indices: Int[Array, "*m"], *, axis: int = -1) -> Array:
+    """`jnp.take`, for indices known to be in range."""
+    place = (*[slice(None)] * (axis % values.ndim), indices)
+    return values.at[place].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
 def even_tile(total: int, largest: int) -> int:

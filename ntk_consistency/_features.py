@@ -98,7 +98,7 @@ def _count_shared_gates(weights: Array, x: Array, z: Array | None) -> Array:
             )
 
         left = words(x)
-        left, right = jax.lax.optimization_barrier((left, (left if z is None else words(z)).T))
+        right = (left if z is None else words(z)).T
         for word in range(size // 32):
             counts += jax.lax.population_count(left[:, word, None] & right[word])
         return counts, None

@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from ._arrays import dot
+from ._arrays import dot, take
 
 
 def in_plane(columns: Float[Array, "d n"]) -> Float[Array, "2 n"]:
@@ -42,8 +42,3 @@ def count_below(keys: Float[Array, " n"], queries: Float[Array, "*m"]) -> Int[Ar
         probe = take(padded, count + (2**level - 1))
         count += (probe < queries).astype(jnp.int32) << level
     return count
-
-
-def take(values: Array, indices: Int[Array, "*m"]) -> Array:
-    """`values[..., indices]`, for indices known to be in range."""
-    return values.at[..., indices].get(mode="promise_in_bounds", wrap_negative_indices=False)

@@ -12,12 +12,13 @@ from .._validate import available_bytes
 from ._engine import Engine
 from ._gram import KernelProduct
 from ._limit import PlanarLimit, TiledLimit, stored_limit
+from ._packed import Packed
 from ._sweep import Sweep
 from ._tiled import Tiled
 from ._unrolled import Unrolled
 
 _FORCED: contextvars.ContextVar[str | None] = contextvars.ContextVar("engine", default=None)
-_ENGINES = {"tiled": Tiled, "unrolled": Unrolled, "sweep": Sweep}
+_ENGINES = {"tiled": Tiled, "packed": Packed, "unrolled": Unrolled, "sweep": Sweep}
 _LIMIT_PRODUCTS = {"stored": stored_limit, "tiles": TiledLimit, "planar": PlanarLimit}
 
 
@@ -42,7 +43,12 @@ def choose_engine(n: int, m: int, d: int) -> type[Engine]:
         return Tiled
     if d <= 2 and min(n, m) >= 32 and name != "any-d":
         return Sweep
-    return Unrolled if d <= SHALLOW and min(n, m) >= 32 and _arrays.on_cpu() else Tiled
+    if not _arrays.on_cpu():
+        return Tiled
+    if d <= SHALLOW:
+        return Unrolled if min(n, m) >= 32 else Tiled
+    # Tables of subset sums repay their cost only when many units read them.
+    return Packed if n >= 256 and m >= 2048 and m * d >= 2**16 else Tiled
 
 
 def _gram_fits(n: int, itemsize: int) -> bool:

@@ -35,10 +35,7 @@ class Units(NamedTuple):
 class Engine(eqx.Module):
     """A sample, arranged once for many steps."""
 
-    sample: eqx.AbstractVar[Sample]
-
-    @abc.abstractmethod
-    def __init__(self, sample: Sample) -> None: ...
+    sample: Sample
 
     @abc.abstractmethod
     def evaluate(

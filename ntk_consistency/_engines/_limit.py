@@ -6,10 +6,10 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 
 from .. import _arrays
-from .._arrays import dot, even_tile, join, map_rows, scan, split
+from .._arrays import dot, even_tile, join, map_rows, scan, split, take
 from .._features import limit_kernel_block
 from .._gates import inner
-from .._plane import count_below, half_plane_signs, in_plane, line_angles, prefix_sums, take
+from .._plane import count_below, half_plane_signs, in_plane, line_angles, prefix_sums
 from ._gram import KernelProduct, StoredGram
 
 

@@ -15,10 +15,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
-from .._arrays import computed_once, dot
+from .._arrays import computed_once, dot, take
 from .._gates import closed_gates, inner, is_closed, preactivations
 from .._loss import logit_slopes
-from .._plane import count_below, half_plane_signs, in_plane, prefix_sums, take
+from .._plane import count_below, half_plane_signs, in_plane, prefix_sums
 from ._engine import Axes, Engine, Sample, Units, summed
 
 _TIED_AT_ONCE = 16
@@ -37,7 +37,6 @@ class _Cuts(NamedTuple):
 
 
 class Sweep(Engine):
-    sample: Sample
     columns: Float[Array, "2 n"]
     keys: Float[Array, " n"]
 

@@ -12,17 +12,12 @@ from jaxtyping import Array, Bool, Float
 from .._arrays import computed_once, even_tile, scan, split
 from .._gates import inner, is_closed
 from .._loss import logit_slopes
-from ._engine import Axes, Engine, Sample, Units, summed
+from ._engine import Axes, Engine, Units, summed
 
 _TERMS = 16
 
 
 class Unrolled(Engine):
-    sample: Sample
-
-    def __init__(self, sample: Sample) -> None:
-        self.sample = sample
-
     def evaluate(
         self, units: Units, axes: Axes, needs_gradient: Bool[Array, ""]
     ) -> tuple[Float[Array, " n"], Float[Array, "d m"]]:
@@ -63,7 +58,7 @@ def _gated_sums(
     def add_examples(sums: list[Array], tile: tuple[Array, Array]) -> tuple[list[Array], None]:
         rows, row_pulls = tile
         flags = [is_closed(rows[i], coordinates) for i in range(size)]
-        for i, closed in enumerate(_shared(flags) if len(coordinates) > 2 else flags):
+        for i, closed in enumerate(_shared(flags, x.dtype) if len(coordinates) > 2 else flags):
             sums = [part + jnp.where(closed, 0, row_pulls[i, k]) for k, part in enumerate(sums)]
         return sums, None
 
@@ -71,8 +66,13 @@ def _gated_sums(
     return jnp.stack(scan(add_examples, start, (split(x, size), split(pulls, size)))[0])
 
 
-def _shared(flags: list[Array]) -> list[Array]:
-    """The same flags, read from the bits of one number, so each coordinate need not redo them."""
-    bits = [jnp.where(flag, np.float32(2**i), np.float32(0)) for i, flag in enumerate(flags)]
-    word = computed_once(sum(bits[1:], bits[0])).astype(jnp.int32)
+def _shared(flags: list[Array], dtype: np.dtype) -> list[Array]:
+    """The same flags, read from the bits of one number, so each coordinate need not redo them.
+
+    The number is a float as wide as the sums, so no mask changes its width. It is counted up from
+    the power of two whose last bit is worth 1, so the flags are the low bits of its mantissa.
+    """
+    info = jnp.finfo(dtype)
+    bits = (jnp.where(flag, dtype.type(2**i), 0) for i, flag in enumerate(flags))
+    word = computed_once(sum(bits, dtype.type(2**info.nmant))).view(f"int{info.bits}")
     return [word & 2**i != 0 for i in range(len(flags))]

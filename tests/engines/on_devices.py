@@ -61,6 +61,6 @@ if __name__ == "__main__":
         )
     else:
         compare(
-            jax.make_mesh((2, 2), ("a", "b")), [("tiled", 5, {"frozen": True}), ("sweep", 2, {})]
+            jax.make_mesh((2, 2), ("a", "b")), [("packed", 5, {"frozen": True}), ("sweep", 2, {})]
         )
     print("agree on", jax.device_count(), "devices in", jax.process_count())

@@ -1,5 +1,8 @@
 """Every engine gives the plain formula's numbers, ties included."""
 
+import itertools
+
+import jax
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -40,8 +43,7 @@ def assert_matches_plain(engine, net, x, y, *, steps, frozen):
 
 @pytest.mark.parametrize(
     ("engine", "frozen"),
-    [(name, frozen) for name in ("tiled", "unrolled", "sweep") for frozen in (False, True)]
-    + [("dual", True)],
+    [*itertools.product(("tiled", "packed", "unrolled", "sweep"), (False, True)), ("dual", True)],
 )
 @settings(max_examples=30)
 @given(x=tied_rows(N), weights=tied_rows(M), seed=st.integers(0, 99))
@@ -67,12 +69,42 @@ def test_ties_in_the_plane(engine, frozen, x, weights, seed):
         ("sweep", 1061, 67, 2),
         ("unrolled", 19, 17, 4),
         ("tiled", 5, 4099, 131),
+        ("packed", 521, 523, 5),  # two tiles each way, in several passes of groups of 8
+        ("packed", 97, 7, 787),  # groups of 6
         ("dual", 11, 7, 5),
     ],
 )
 def test_sizes_that_no_tile_divides(engine, n, m, d):
     net, (x, y) = plain.network(m, d, moved=0.1), plain.sample(n, d)
     assert_matches_plain(engine, net, x, y, steps=4, frozen=engine == "dual")
+
+
+@pytest.mark.parametrize(("engine", "d"), [("packed", 5), ("unrolled", 3)])
+def test_gates_kept_as_bits_survive_vmap_and_grad(engine, d):
+    net, (x, y) = plain.network(M, d), plain.sample(N, d)
+
+    def risk(step_size):
+        with forced(engine):
+            return ntk.train(net, x, y, steps=2, step_size=step_size).risks[-1]
+
+    def plain_risk(step_size):
+        return plain.descend(net, x, y, 2, step_size=step_size)[0][-1]
+
+    sizes, shift = np.array([0.5, 2.0]), 1e-6
+    values, slopes = jax.vmap(jax.value_and_grad(risk))(sizes)
+    assert_allclose(values, [plain_risk(size) for size in sizes], rtol=0, atol=1e-12)
+    differences = [(plain_risk(s + shift) - plain_risk(s - shift)) / (2 * shift) for s in sizes]
+    assert_allclose(slopes, differences, rtol=1e-6)
+
+
+@pytest.mark.parametrize(("engine", "d"), [("packed", 5), ("unrolled", 3)])
+def test_gates_kept_as_bits_in_float32(engine, d):
+    net, (x, y) = plain.network(M, d), plain.sample(N, d)
+    narrow = jax.tree.map(lambda leaf: leaf.astype(np.float32), net)
+    with forced(engine):
+        moved = ntk.train(narrow, x, y, steps=1).last.displacement
+    assert moved.dtype == np.float32
+    assert_allclose(moved, plain.descend(net, x, y, 1)[1][-1], rtol=0, atol=1e-6)
 
 
 def test_the_sweep_settles_near_ties_in_float32():
@@ -115,8 +147,9 @@ def test_the_choice_follows_shapes_and_device(monkeypatch):
         "Sweep",
         "Sweep",
         "Unrolled",
-        "Tiled",
+        "Packed",
     ]
+    assert chosen(4096, 512, 784) == chosen(64, 16384, 16) == "Tiled"
     assert _choice.prefers_dual(4096, 4096, 784, steps=300, itemsize=4)
     assert not _choice.prefers_dual(4096, 4096, 784, steps=1, itemsize=4)
     assert not _choice.prefers_dual(10**5, 4096, 784, steps=10**6, itemsize=4)
@@ -124,4 +157,4 @@ def test_the_choice_follows_shapes_and_device(monkeypatch):
     assert _choice.choose_limit_product(50_000, 784, steps=100, itemsize=4) is _limit.TiledLimit
     assert _choice.choose_limit_product(10**5, 2, steps=100, itemsize=4) is _limit.PlanarLimit
     monkeypatch.setattr(_arrays, "on_cpu", lambda: False)
-    assert chosen(4096, 16384, 4) == "Tiled"
+    assert chosen(4096, 16384, 4) == chosen(4096, 16384, 16) == "Tiled"
