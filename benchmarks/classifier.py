@@ -1,7 +1,9 @@
 """Test log loss of EarlyStoppedClassifier, beside logistic regression and a calibrated SVC.
 
 Run `python benchmarks/classifier.py`. Each figure is a mean over stratified 70/30 splits. Labels
-are flipped before the split, so the test labels are as noisy as the training labels.
+are flipped before the split, so the test labels are as noisy as the training labels. The ratio
+is to the two rivals on standardised columns. The SVC on columns scaled by their range is there to
+show how much of a win is only the scaling.
 """
 
 import argparse
@@ -16,7 +18,7 @@ from sklearn.linear_model import LogisticRegressionCV
 from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
@@ -49,6 +51,7 @@ def contestants():
         EarlyStoppedClassifier(),
         make_pipeline(StandardScaler(), logistic),
         make_pipeline(StandardScaler(), CalibratedClassifierCV(SVC(), ensemble=False)),
+        make_pipeline(MinMaxScaler(), CalibratedClassifierCV(SVC(), ensemble=False)),
     )
 
 
@@ -75,13 +78,14 @@ def main():
     warnings.filterwarnings("ignore", category=FutureWarning, module="sklearn")
     threadpool_limits(1)  # on data this small, the baselines' threads only wait for each other
 
-    print("| data | n | flipped | early stopped | logistic | SVC | ratio | within 5% | fit, s |")
-    print("|---" * 9 + "|")
+    columns = "data", "n", "flipped", "early stopped", "logistic", "SVC", "SVC, by range", "ratio"
+    print("|", " | ".join(columns), "| within 5% | fit, s |")
+    print("|---" * 10 + "|")
     for name, x, y in chosen:
         for flipped in (0, 0.2):
             runs = np.array([list(measure(x, y, flipped, seed)) for seed in range(options.splits)])
-            ours, *others = losses = runs[:, :, 0].mean(axis=0)
-            ratio = ours / min(others)
+            ours, logistic, svc, _ = losses = runs[:, :, 0].mean(axis=0)
+            ratio = ours / min(logistic, svc)
             cells = [name, len(y), f"{flipped:.0%}", *(f"{loss:.3f}" for loss in losses)]
             cells += [f"{ratio:.2f}", "yes" if ratio <= TARGET else "**no**"]
             cells.append(f"{np.median(runs[:, 0, 1]):.1f}")

@@ -31,8 +31,9 @@ def kernel(x, z):
     return cosines * (np.pi - np.arccos(cosines)) / (2 * np.pi)
 
 
-def lifted(x, like):
-    z = (x - like.mean(0)) / like.std(0) / np.sqrt(x.shape[1])
+def lifted(x, like, spread=np.std):
+    centre, spreads = like.mean(0), spread(like, axis=0)
+    z = (x - centre) / spreads / np.linalg.norm((like - centre) / spreads) * np.sqrt(len(like))
     z = np.c_[z, np.full(len(z), 0.5)]
     return z / np.linalg.norm(z, axis=1, keepdims=True)
 
@@ -49,10 +50,11 @@ def test_passes_scikit_learns_checks():
     assert sum(result["status"] == "passed" for result in results) > 50
 
 
-def test_is_plain_descent_stopped_at_the_least_held_out_loss():
+@pytest.mark.parametrize(("scaling", "spread"), [("standard", np.std), ("range", np.ptp)])
+def test_is_plain_descent_stopped_at_the_least_held_out_loss(scaling, spread):
     (x, y), new = noisy(), noisy(seed=1)[0]
-    model = EarlyStoppedClassifier(lift="central", step_size=4).fit(x, y)
-    rows = lifted(x, x)
+    model = EarlyStoppedClassifier(scaling=scaling, lift="central", step_size=4).fit(x, y)
+    rows = lifted(x, x, spread)
 
     def held_out_loss(steps):
         logits = np.empty(len(y))
@@ -65,14 +67,14 @@ def test_is_plain_descent_stopped_at_the_least_held_out_loss():
     assert 1 < model.n_steps_ == model.cv_steps_[np.argmin(expected)] < model.cv_steps_[-1] < 10**4
     np.testing.assert_allclose(
         model.decision_function(new),
-        plain_descent(rows, y, model.n_steps_, 4)(lifted(new, x)),
+        plain_descent(rows, y, model.n_steps_, 4)(lifted(new, x, spread)),
         atol=1e-6,
     )
 
 
 def test_the_automatic_step_is_the_inverse_smoothness():
     x, y = noisy()
-    model = EarlyStoppedClassifier(lift="central").fit(x, y)
+    model = EarlyStoppedClassifier(scaling="standard", lift="central").fit(x, y)
     rows = lifted(x, x)
     parts = [rows, *(rows[train] for train, _ in StratifiedKFold(5).split(x, y))]
     top = max(np.linalg.eigvalsh(kernel(part, part) / len(part))[-1] for part in parts)
@@ -88,6 +90,16 @@ def test_learns_a_round_boundary_and_stops_sooner_on_noise():
     shuffled = np.random.default_rng(0).permutation(y[:60])
     on_noise = EarlyStoppedClassifier(max_steps=1000).fit(x[:60], shuffled)
     assert on_noise.n_steps_ < model.n_steps_ / 10
+
+
+def test_the_scaling_suits_the_columns():
+    x, y = noisy()
+    with_outlier = np.where(np.arange(x.size).reshape(x.shape) == 0, 60, x)
+    with_rare_columns = np.c_[x, np.eye(60, 29)]
+    chosen = [
+        EarlyStoppedClassifier().fit(z, y).scaling_ for z in (with_outlier, with_rare_columns)
+    ]
+    assert chosen == ["standard", "range"]
 
 
 @settings(max_examples=10)
@@ -143,6 +155,7 @@ def test_awkward_samples_give_probabilities(x, y):
         ({"max_steps": 0}, "max_steps"),
         ({"cv": 1}, "cv"),
         ({"cv": []}, "splits"),
+        ({"scaling": "robust"}, "range"),
         ({"lift": "polar"}, "stereographic"),
         ({"step_size": "fast"}, "step_size"),
         ({"tol": -1}, "tol"),
@@ -153,7 +166,7 @@ def test_bad_options_are_named(options, message):
         EarlyStoppedClassifier(**options).fit(*noisy())
 
 
-def test_a_missing_scikit_learn_names_the_extra():
+def test_a_missing_scikit_learn_names_the_cure():
     code = "import sys; sys.modules['sklearn'] = None; import ntk_consistency.sklearn"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert "ntk-consistency[sklearn]" in done.stderr
+    assert "pip install scikit-learn" in done.stderr

@@ -7,7 +7,7 @@ from typing import Any
 
 import jax
 
-from .._validate import as_count, as_number
+from .._validate import as_count, as_number, as_seed
 from ._claim import Claim, for_host
 from ._display import progress_bar
 from ._result import Result
@@ -15,7 +15,7 @@ from ._search import Point, Search
 from ._space import Range, axes_of
 from ._trial import Skip, Trial, drawn_trial, screening_draws
 from ._verdict import Verdict, divergence
-from ._verify import as_seed, checked_bound, default_draws, derived_seed, verify
+from ._verify import checked_bound, default_draws, derived_seed, verify
 
 
 def falsify(

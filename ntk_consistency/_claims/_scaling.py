@@ -11,7 +11,7 @@ import numpy as np
 from jaxtyping import Float
 from scipy import special
 
-from .._validate import as_count, as_number
+from .._validate import as_count, as_number, as_seed
 from ._claim import Claim, for_host
 from ._describe import describe
 from ._display import COLOURS, card, progress_bar
@@ -19,7 +19,7 @@ from ._result import Result
 from ._runner import work_per_draw
 from ._space import Choices, Range, axes_of
 from ._verdict import Verdict
-from ._verify import as_seed, checked_bound, default_draws, derived_seed, verify
+from ._verify import checked_bound, default_draws, derived_seed, verify
 
 Points = Float[np.ndarray, " points"]
 

@@ -1,14 +1,13 @@
 """`verify` and `replay`."""
 
 import math
-from typing import Any
 
 import jax
 import numpy as np
 from jax.sharding import Mesh
 
 from .._bound import Bound
-from .._validate import as_count, as_mesh, as_number
+from .._validate import as_count, as_mesh, as_number, as_seed
 from . import _mistakes, _verdict
 from ._claim import Claim, for_host
 from ._describe import plain
@@ -107,13 +106,6 @@ def replay(result: Result, *, claim: Claim | None = None) -> Inequality:
     host = for_host(claim)
     with jax.enable_x64(True):
         return one_inequality(host, checked_bound(host).value, result.seed, result.witness.index)
-
-
-def as_seed(seed: Any) -> int:
-    seed = as_count("seed", seed, least=0)
-    if seed >= 2**63:
-        raise ValueError(f"seed must be below 2**63, but is {seed}.")
-    return seed
 
 
 def derived_seed(seed: int, *purpose: int) -> int:

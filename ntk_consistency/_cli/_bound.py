@@ -5,10 +5,8 @@ import math
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich import box
-from rich.table import Table
 
-from ._output import JsonFlag, bad_input_exits, console, figure, print_json
+from ._output import JsonFlag, bad_input_exits, console, figure, plain_table, print_json
 
 if TYPE_CHECKING:
     from .._bound import Bound
@@ -82,7 +80,7 @@ def _print_terms(result: "Bound", parameters: dict, as_json: bool) -> None:
         return
     out = console()
     out.print(f"Theorem 1.1 (A.13), repaired, at {_heading(parameters)}\n")
-    table = Table("term", "value", box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    table = plain_table("term", "value")
     for name, value in result.terms.items():
         table.add_row(name, figure(value, 8))
     table.add_section()
@@ -105,7 +103,7 @@ def _print_requirements(found: "tuple[Requirement, ...]", parameters: dict, as_j
     out = console()
     out.print(f"The least width at which Theorem 1.1, repaired, promises {_heading(parameters)}\n")
     columns = "regime", "width m", "rho", "steps", "radius"
-    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    table = plain_table(*columns)
     for entry in found:
         width = "none" if entry.m is None else figure(entry.m)
         table.add_row(entry.regime, width, *map(figure, (entry.rho, entry.steps, entry.radius)))

@@ -6,12 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
-from rich import box
-from rich.table import Table
 from rich.text import Text
 
 from .._files import require_writable
-from ._output import JsonFlag, Seed, bad_input_exits, console, figure, print_json
+from ._output import JsonFlag, Seed, bad_input_exits, console, figure, plain_table, print_json
 
 if TYPE_CHECKING:
     from .._claims import Result, Verdict
@@ -139,7 +137,7 @@ def _record(row: _Row) -> dict[str, Any]:
 
 
 def _print_table(rows: Sequence[_Row], skipped: Sequence["Skipped"]) -> None:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    table = plain_table()
     table.add_column("statement", overflow="fold", min_width=14)
     table.add_column("instance", overflow="fold")
     table.add_column("verdict", no_wrap=True)

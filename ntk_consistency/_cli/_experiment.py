@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from rich import box
 from rich.table import Column, Table
 
-from ._output import bad_input_exits, figure
+from ._output import bad_input_exits, figure, plain_table
 
 PlotFile = Annotated[
     Path | None,
@@ -36,14 +35,7 @@ def plotting(path: Path | None) -> Iterator[Callable[[Any], None]]:
 
 def new_table(first: str, *others: str) -> Table:
     columns = [Column(name, justify="right", overflow="fold") for name in others]
-    return Table(
-        Column(first, overflow="fold"),
-        *columns,
-        box=box.SIMPLE_HEAD,
-        pad_edge=False,
-        show_edge=False,
-        collapse_padding=True,
-    )
+    return plain_table(Column(first, overflow="fold"), *columns)
 
 
 def with_error(mean: float, error: float) -> str:

@@ -8,7 +8,9 @@ from collections.abc import Iterator, Mapping
 from typing import Annotated, Any
 
 import typer
+from rich import box
 from rich.console import Console
+from rich.table import Column, Table
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of a table.")]
 Seed = Annotated[int, typer.Option(min=0, help="The seed of the random draws.")]
@@ -28,6 +30,12 @@ def console() -> Console:
     """Markup is off, so users' text stays text. Style a cell with `rich.text.Text`."""
     width = None if sys.stdout.isatty() else 120
     return Console(markup=False, emoji=False, highlight=False, width=width)
+
+
+def plain_table(*columns: Column | str) -> Table:
+    return Table(
+        *columns, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True
+    )
 
 
 def figure(value: float | None, digits: int = 3) -> str:

@@ -15,4 +15,5 @@ from ._mesh import collect as collect
 from ._mesh import replicate as replicate
 from ._scalars import as_count as as_count
 from ._scalars import as_number as as_number
+from ._scalars import as_seed as as_seed
 from ._scalars import is_traced as is_traced

@@ -33,6 +33,13 @@ def as_count(name: str, value: Any, *, least: float = 1) -> int:
     return int(value)
 
 
+def as_seed(seed: Any) -> int:
+    seed = as_count("seed", seed, least=0)
+    if seed >= 2**63:
+        raise ValueError(f"seed must be below 2**63, but is {seed}.")
+    return seed
+
+
 def as_number(
     name: str,
     value: Any,

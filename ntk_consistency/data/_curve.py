@@ -49,7 +49,7 @@ class Curve:
             edges = _quadrature.split_at_sign_changes(edges, lambda t: jumps_with(self.inputs(t)))
         mean = self.nodes(edges).mean(integrand)
         if not with_error:
-            return mean, mean  # the caller drops the error
+            return mean, jnp.full_like(mean, jnp.nan)
         rougher = self.nodes(edges, _quadrature.CHECK_ORDER).mean(integrand)
         return mean, 3 * abs(mean - rougher) + 8 * float(jnp.finfo(mean.dtype).eps) * abs(mean)
 
@@ -57,9 +57,8 @@ class Curve:
 @functools.lru_cache(maxsize=128)
 def _fitted_edges(curve: Curve) -> np.ndarray:
     edges = _quadrature.uniform_edges(curve.low, curve.high, curve.breakpoints)
-    if isinstance(
-        curve.conditional, BUILT_IN
-    ):  # smooth but at 0, or at right angles, which are edges
+    # These are smooth but at 0, or at right angles, which are edges.
+    if isinstance(curve.conditional, BUILT_IN):
         return np.union1d(edges, np.clip(0.0, curve.low, curve.high))
 
     def values_at(t: np.ndarray) -> np.ndarray:

@@ -96,7 +96,10 @@ class Distribution(eqx.Module):
         jumps_with: Predictor | None = None,
         labels_will_do: bool = False,
     ) -> tuple[Float[Array, ""], Float[Array, ""]]:
-        """A mean and its error. The integrand may jump where `jumps_with` changes sign."""
+        """A mean and its error, which may be NaN unless `with_error`.
+
+        The integrand may jump where `jumps_with` changes sign.
+        """
         x, p, _ = self._nodes(labels_will_do=labels_will_do)
         means = integrand(x, p).reshape(REPLICATES, -1).mean(axis=1)
         return means.mean(), 3 * means.std(ddof=1) / np.sqrt(REPLICATES)

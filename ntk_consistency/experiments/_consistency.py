@@ -12,11 +12,11 @@ from jaxtyping import Array, Float, Int
 from .._network import Network, init_network
 from .._progress import progress_bar
 from .._train import train, train_limit
-from .._validate import as_count, as_number, require_memory
+from .._validate import as_count, as_number, as_seed, require_memory
 from ..data import Distribution
 from ..data._distribution import dimension
 from ._distributions import CONDITIONALS, as_distribution
-from ._risks import Risks, as_seed, draw, population_of, scheduled_steps, stack_risks, three_risks
+from ._risks import Risks, draw, population_of, scheduled_steps, stack_risks, three_risks
 
 
 @dataclasses.dataclass(frozen=True)

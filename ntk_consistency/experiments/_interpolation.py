@@ -13,12 +13,12 @@ from scipy import special
 from .._engines import limit_outputs
 from .._progress import progress_bar
 from .._train._stages import checkpoints, descend, first_stage, limit_product
-from .._validate import as_count, as_number, require_memory
+from .._validate import as_count, as_number, as_seed, require_memory
 from ..data import Finite, Interval
 from ..suprema._interpolation import least_interpolation_excess
 from ._certificate import error_rate
 from ._distributions import as_distribution
-from ._risks import Risks, as_seed, draw, population_of, scheduled_steps, stack_risks, three_risks
+from ._risks import Risks, draw, population_of, scheduled_steps, stack_risks, three_risks
 
 _LONGEST_STAGE = 2**22  # in steps times examples: between stages, the bar moves and Ctrl-C works
 

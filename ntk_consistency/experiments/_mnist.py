@@ -13,11 +13,10 @@ from jaxtyping import Float
 from .._files import FilePath
 from .._network import Network, init_network
 from .._train import LimitPredictor, Run, train, train_limit
-from .._validate import as_count, as_number
+from .._validate import as_count, as_number, as_seed
 from ..data import Task, load_task
 from ._certificate import Certificate, certify, error_rate
 from ._download import download_mnist
-from ._risks import as_seed
 
 PAPER_RATIO = 0.5
 PAPER_RISKS = {(1, 5): 0.01, (3, 5): 0.08}

@@ -10,7 +10,6 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from .. import metrics
-from .._validate import as_count
 from ..data import Distribution, Finite, Interval, with_bias
 
 
@@ -39,13 +38,6 @@ def standard_error(values: Float[np.ndarray, "seeds *k"]) -> Float[np.ndarray, "
 def stack_risks(values: Any) -> Risks:
     """From nested lists over seeds and more, of the results of `three_risks`."""
     return Risks(*np.moveaxis(np.asarray(values, np.float64), -1, 0))
-
-
-def as_seed(seed: Any) -> int:
-    seed = as_count("seed", seed, least=0)
-    if seed >= 2**63:
-        raise ValueError(f"seed must be below 2**63, but is {seed}.")
-    return seed
 
 
 def population_of(distribution: Distribution, *, cells: int) -> Finite:

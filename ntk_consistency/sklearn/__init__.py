@@ -4,8 +4,7 @@ try:
     import sklearn as _  # noqa: F401
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
-        "ntk_consistency.sklearn needs scikit-learn. Install it with "
-        "`pip install 'ntk-consistency[sklearn]'`.",
+        "ntk_consistency.sklearn needs scikit-learn. Install it with `pip install scikit-learn`.",
         name="sklearn",
     ) from error
 

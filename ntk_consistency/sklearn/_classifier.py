@@ -1,6 +1,8 @@
 """`EarlyStoppedClassifier`."""
 
+import itertools
 import numbers
+from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -15,10 +17,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._validate import as_count, as_number, as_weights
 from ._descent import Curve, Folds, Problem, logits_at
-from ._lifts import LIFTS, fit_scaling
+from ._lifts import LIFTS, SCALINGS, fit_scaling
 
 
 class _Candidate(NamedTuple):
+    scaling: str
     lift: str
     step_size: float
     curve: Curve
@@ -27,7 +30,7 @@ class _Candidate(NamedTuple):
 class EarlyStoppedClassifier(ClassifierMixin, BaseEstimator):
     """An infinitely wide shallow ReLU network, trained by early-stopped gradient descent.
 
-    Inputs are standardised and lifted onto the unit sphere. Descent on the logistic loss starts
+    Inputs are scaled and lifted onto the unit sphere. Descent on the logistic loss starts
     from f = 0, and stops at the step with the least cross-validated log loss. Nothing is random,
     and the probabilities are sigmoid(f), with no calibration afterwards.
 
@@ -35,6 +38,8 @@ class EarlyStoppedClassifier(ClassifierMixin, BaseEstimator):
         max_steps: The longest run to consider.
         cv: The number of stratified folds (fewer if a class is smaller), or any scikit-learn
             splitter or list of splits.
+        scaling: Give the columns one variance ("standard") or one range ("range"), or "auto" to
+            cross-validate both.
         lift: "central", "stereographic", or "auto" to cross-validate both.
         step_size: ηρ², which is 4 in the paper. "auto" is the longest step that the paper's
             descent argument allows on this sample, which follows the same path in fewer steps.
@@ -43,9 +48,10 @@ class EarlyStoppedClassifier(ClassifierMixin, BaseEstimator):
     Attributes:
         classes_: The two labels, sorted. A positive `decision_function` means the second.
         n_steps_: The chosen stopping time.
+        scaling_: The chosen scaling.
         lift_: The chosen lift.
         step_size_: The step size used.
-        cv_steps_: The stopping times that were tried with that lift.
+        cv_steps_: The stopping times that were tried with those two.
         cv_losses_: The held-out log loss at each.
 
     >>> x, y = [[0.0], [0.1], [0.2], [1.0], [1.1], [1.2]], ["no", "no", "no", "yes", "yes", "yes"]
@@ -58,12 +64,14 @@ class EarlyStoppedClassifier(ClassifierMixin, BaseEstimator):
         *,
         max_steps: int = 10_000,
         cv: Any = 5,
+        scaling: str = "auto",
         lift: str = "auto",
         step_size: float | str = "auto",
         tol: float = 1e-4,
     ) -> None:
         self.max_steps = max_steps
         self.cv = cv
+        self.scaling = scaling
         self.lift = lift
         self.step_size = step_size
         self.tol = tol
@@ -80,30 +88,32 @@ class EarlyStoppedClassifier(ClassifierMixin, BaseEstimator):
         """Choose the stopping time, then train on all of `X`. `groups` goes to the splitter."""
         max_steps, tol = as_count("max_steps", self.max_steps), as_number("tol", self.tol, least=0)
         max_steps = min(max_steps, 2**53)  # as good as no limit, and still a machine integer
-        lifts, fixed_step = self._lifts(), self._fixed_step_size()
+        scalings = _choices("scaling", self.scaling, SCALINGS)
+        lifts, fixed_step = _choices("lift", self.lift, LIFTS), self._fixed_step_size()
         X, y = validate_data(self, X, y, dtype=np.float64)  # pyright: ignore
         weight = as_weights("sample_weight", sample_weight, len(X))
         classes, signs = _two_classes(y, weight)
         folds = _folds(self.cv, X, y, weight, groups)
-        scaling = fit_scaling(X, weight)
-        z = scaling(X)
+        scalers = {kind: fit_scaling(X, weight, kind) for kind in scalings}
 
-        def tried(lift: str) -> _Candidate:
-            problem = Problem(LIFTS[lift](z), signs, max_steps)
+        def tried(scaling: str, lift: str) -> _Candidate:
+            problem = Problem(LIFTS[lift](scalers[scaling](X)), signs, max_steps)
             step_size = fixed_step or problem.safe_step_size(np.vstack([folds.train, weight]))
-            return _Candidate(lift, step_size, problem.held_out_losses(folds, step_size, tol))
+            curve = problem.held_out_losses(folds, step_size, tol)
+            return _Candidate(scaling, lift, step_size, curve)
 
         with jax.enable_x64(True):
+            candidates = itertools.starmap(tried, itertools.product(scalings, lifts))
             # Rounded, so that a tie goes to the first, whatever the order of the rows.
-            best = min(map(tried, lifts), key=lambda found: found.curve.losses.min().round(10))
+            best = min(candidates, key=lambda found: found.curve.losses.min().round(10))
             steps = int(best.curve.steps[np.argmin(best.curve.losses.round(10))])
-            rows = LIFTS[best.lift](z)
+            rows = LIFTS[best.lift](scalers[best.scaling](X))
             coefficients = Problem(rows, signs, max_steps).coefficients(
                 weight, best.step_size, steps
             )
 
-        self.classes_, self._scaling, self._rows = classes, scaling, rows
-        self.lift_, self.step_size_, (self.cv_steps_, self.cv_losses_) = best
+        self.classes_, self._scaler, self._rows = classes, scalers[best.scaling], rows
+        self.scaling_, self.lift_, self.step_size_, (self.cv_steps_, self.cv_losses_) = best
         self.n_steps_, self.dual_coef_ = steps, coefficients
         return self
 
@@ -111,7 +121,7 @@ class EarlyStoppedClassifier(ClassifierMixin, BaseEstimator):
         """The network's output: the log odds of `classes_[1]`."""
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, reset=False)
-        rows = LIFTS[self.lift_](self._scaling(X))
+        rows = LIFTS[self.lift_](self._scaler(X))
         return logits_at(self._rows, self.dual_coef_, rows)
 
     def predict_proba(self, X: Any) -> Float[np.ndarray, "n 2"]:
@@ -127,15 +137,16 @@ class EarlyStoppedClassifier(ClassifierMixin, BaseEstimator):
         is_second = self.decision_function(X) > 0
         return self.classes_[is_second.astype(int)]
 
-    def _lifts(self) -> list[str]:
-        if self.lift not in ("auto", *LIFTS):
-            raise ValueError(f"lift must be one of {['auto', *LIFTS]}, but is {self.lift!r}.")
-        return list(LIFTS) if self.lift == "auto" else [self.lift]
-
     def _fixed_step_size(self) -> float | None:
         if self.step_size == "auto":
             return None
         return as_number('step_size, unless it is "auto",', self.step_size, above=0)
+
+
+def _choices(name: str, value: Any, known: Iterable[str]) -> list[str]:
+    if value not in ("auto", *known):
+        raise ValueError(f"{name} must be one of {['auto', *known]}, but is {value!r}.")
+    return list(known) if value == "auto" else [value]
 
 
 def _two_classes(y: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""From raw features to the unit sphere: a scaling, then one of two one-to-one lifts."""
+"""From raw features to the unit sphere: one of two scalings, then one of two one-to-one lifts."""
 
 from typing import Any, NamedTuple
 
@@ -16,8 +16,14 @@ class Scaling(NamedTuple):
         return np.clip((x - self.centre) / self.scale, -1e100, 1e100)  # so that squares are finite
 
 
-def fit_scaling(x: Float[np.ndarray, "n d"], weight: Float[np.ndarray, " n"]) -> Scaling:
-    """Standardise the columns, give rows a root-mean-square norm of 1, and drop constant columns.
+SCALINGS = ("standard", "range")
+
+
+def fit_scaling(x: Float[np.ndarray, "n d"], weight: Float[np.ndarray, " n"], kind: str) -> Scaling:
+    """Centre the columns, drop the constant ones, and give rows a root-mean-square norm of 1.
+
+    "standard" gives the columns one variance, which magnifies a column that is nearly constant.
+    "range" gives them one range, which flattens a column that has an outlier.
 
     Not `StandardScaler`, whose weighted variance of a constant column can be negative.
     """
@@ -25,7 +31,8 @@ def fit_scaling(x: Float[np.ndarray, "n d"], weight: Float[np.ndarray, " n"]) ->
     centre, ranges = weight @ x, np.ptp(x, axis=0)
     varies = ranges > 1e-14 * np.abs(centre)
     ranges = np.where(varies, ranges, np.inf)
-    spreads = np.sqrt(varies.sum() * (weight @ ((x - centre) / ranges) ** 2))
+    variances = weight @ ((x - centre) / ranges) ** 2
+    spreads = np.sqrt(varies.sum() * variances if kind == "standard" else variances.sum())
     return Scaling(centre, ranges * np.where(varies, spreads, 1))
 
 
