@@ -118,17 +118,18 @@ def frozen_features(dtype, size):
 
 def wide_limit(dtype, size):
     """NumPy is handed the Gram matrix, so our time to build it, a two-step run's, is taken off."""
-    n, steps, peer_steps = size(12_000), size.steps(200) + 2, size.steps(50)
+    n, steps = size(12_000), size.steps(200)
     _, x, y = peers.problem(n, 1, 784, dtype)
     gram, labels = peers.numpy_gram(np.asarray(x)), np.asarray(y)
     contestants = {
-        "whole run": Contestant(lambda: ntk.train_limit(x, y, steps=steps).risks),
+        "whole run": Contestant(lambda: ntk.train_limit(x, y, steps=steps + 2).risks),
         "two steps": Contestant(lambda: ntk.train_limit(x, y, steps=2).risks),
-        "NumPy": Contestant(lambda: peers.numpy_limit(gram, labels, steps=peer_steps), peer_steps),
+        "NumPy": Contestant(lambda: peers.numpy_limit(gram, labels, steps=steps), steps),
     }
-    timings, work = race(contestants, repeats=1), f"train_limit {n}, 784"
+    # Both are bound by memory, so the race is close, and a difference of two times is noisy.
+    timings, work = race(contestants, repeats=2 * size.repeats), f"train_limit {n}, 784"
     whole, setup = timings["whole run"], timings["two steps"].seconds
-    step = max(whole.seconds - setup, 1e-9) / (steps - 2)
+    step = max(whole.seconds - setup, 1e-9) / steps
     timings["train_limit"] = Timing(step, whole.compile_seconds)
     figures = [_speedup(work, timings, "train_limit", "NumPy", 1)]
     return work, timings, [*figures, Figure(work, "seconds to build the Gram matrix", setup)]

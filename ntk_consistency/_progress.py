@@ -23,3 +23,4 @@ def progress_bar(label: str, total: float, *, show: bool = True) -> Iterator[Cal
     ) as bar:
         task = bar.add_task(label, total=total)
         yield lambda amount=1: bar.advance(task, amount)
+        bar.update(task, total=bar.tasks[task].completed)  # work that ends early is still done

@@ -112,7 +112,7 @@ def test_stopping_at_the_radius_with_progress(problem, capsys):
     assert_allclose(run.last.displacement, path[37], atol=1e-12)
     printed = capsys.readouterr()
     assert printed.out == ""
-    assert "37/" in printed.err
+    assert "37/37" in printed.err
 
 
 def test_any_optax_optimizer(problem):

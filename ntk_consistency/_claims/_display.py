@@ -47,3 +47,4 @@ def progress_bar(label: str, total: int, *, show: bool) -> Iterator[Callable[[],
     ) as bar:
         task = bar.add_task(label, total=total)
         yield lambda: bar.advance(task)
+        bar.update(task, total=bar.tasks[task].completed)  # work that ends early is still done

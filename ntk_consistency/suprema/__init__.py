@@ -7,9 +7,10 @@ balls around W₀, so a network's own displacement plays no part.
 
 from ._feature_change import feature_change
 from ._gate_change import gate_change
+from ._gate_risk_ratio import gate_risk_ratio
 from ._linearization import linearization_error
 from ._range import feature_norm, linearized_output
-from ._risks import gate_risk_ratio, generalization_gap, linearization_risk_ratio
+from ._risks import generalization_gap, linearization_risk_ratio
 from ._supremum import Supremum
 
 __all__ = [

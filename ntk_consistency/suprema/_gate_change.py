@@ -9,6 +9,8 @@ worth ±aⱼ|gⱼ| + R_B/2λ − μgⱼ² by itself. Any λ and μ give an upper
 worth, once they fit the budget, give a lower one.
 """
 
+import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -42,6 +44,21 @@ class Flips(NamedTuple):
     crossings: Float[Array, "k m"]  # the move along x that takes each unit just past 0
 
 
+def typical_root(radius: Array, m: int) -> Array:
+    """√|S| for Gaussian gaps, which allow about (1.4·R_V·m)^(2/3) flips."""
+    return jnp.clip(jnp.cbrt(1.4 * radius * m), 1, m**0.5)
+
+
+def least_log_price(fits: Callable[[Array], Array], like: Array) -> Array:
+    """By bisection, for each entry of `like`, the least ln μ at which the choice `fits`."""
+
+    def halve(step: Array, log_price: Array) -> Array:
+        cheaper = log_price - _LOG_PRICE_RANGE * 0.5 ** step.astype(like.dtype)
+        return jnp.where(fits(cheaper), cheaper, log_price)
+
+    return jax.lax.fori_loop(0, _BISECTIONS, halve, jnp.full_like(like, _LOG_PRICE_RANGE))
+
+
 def best_flips(net: Network, x: Float[Array, "k d"], radius: Array, weights_radius: Array) -> Flips:
     lengths, directions = lengths_and_directions(x)
     g = preactivations(directions, net.init_weights.T)
@@ -55,27 +72,21 @@ def best_flips(net: Network, x: Float[Array, "k d"], radius: Array, weights_radi
             gains + (weights_radius / (2 * root))[..., None] - jnp.exp(log_price)[..., None] * costs
         )
 
-    def price_to_fit(root: Array) -> Array:
-        def halve(step: Array, log_price: Array) -> Array:
-            cheaper = log_price - _LOG_PRICE_RANGE * 0.5 ** step.astype(g.dtype)
-            fits = jnp.sum(jnp.where(worth(root, cheaper) > 0, costs, 0), axis=-1) <= budget
-            return jnp.where(fits, cheaper, log_price)
-
-        return jax.lax.fori_loop(0, _BISECTIONS, halve, jnp.full_like(root, _LOG_PRICE_RANGE))
+    def fits(root: Array, log_price: Array) -> Array:
+        return jnp.sum(jnp.where(worth(root, log_price) > 0, costs, 0), axis=-1) <= budget
 
     def improve(_: Any, state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         root = state[0]
-        log_price = price_to_fit(root)
+        log_price = least_log_price(functools.partial(fits, root), root)
         count = jnp.sum(worth(root, log_price) > 0, axis=-1, dtype=g.dtype)
         return jnp.sqrt(jnp.maximum(count, 1)), root, log_price
 
-    # Gaussian gaps allow about (1.4·R_V·m)^(2/3) flips.
     m = len(net.signs)
-    guess = jnp.full((len(x), 2), jnp.clip(jnp.cbrt(1.4 * radius * m), 1, m**0.5), g.dtype)
+    guess = jnp.full((len(x), 2), typical_root(radius, m), g.dtype)
     _, root, log_price = jax.lax.fori_loop(0, _ROUNDS, improve, (guess, guess, guess))
 
     values, price = worth(root, log_price), jnp.exp(log_price)
-    chosen = (values > 0) & (jnp.sum(jnp.where(values > 0, costs, 0), -1, keepdims=True) <= budget)
+    chosen = (values > 0) & fits(root, log_price)[..., None]
     count = jnp.sum(chosen, axis=-1, dtype=g.dtype)
     lower = jnp.sum(chosen * gains, axis=-1) + weights_radius * jnp.sqrt(count)
     at_true_cost = values + price[..., None] * (costs - g[:, None] ** 2)

@@ -93,6 +93,42 @@ def test_gate_risk_ratio(seed):
     assert max(tried) < found.lower <= found.upper
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_gate_risk_ratio_nears_brute_force_on_orthogonal_examples(seed):
+    """There a set of gates can flip if their squared gaps fit in the ball, so all can be tried."""
+    net, y = plain.network(4, 2, seed=seed), np.array([1.0, -1.0])
+    start, scale = np.asarray(net.init_weights), 0.7 / 2 * np.asarray(net.signs)[:, None]
+    flips = np.reshape(list(itertools.product([False, True], repeat=8)), (-1, 4, 2))
+    slopes = scale * ((start >= 0) ^ flips[np.sum(flips * start**2, axis=(1, 2)) <= 1])
+
+    def log_risks(moves):  # for each set of gates in the first axis
+        logits = np.einsum("smd,...md->s...d", slopes, start + moves)
+        return np.log(plain.loss(y * logits).mean(axis=-1))
+
+    def worst(move):
+        return np.ptp(log_risks(move.reshape(4, 2)))
+
+    tried = random_weights(net, 2.0, seed, 2000) - start
+    best = -optimize.minimize(
+        lambda move: -worst(move),
+        tried[np.ptp(log_risks(tried), axis=0).argmax()].ravel(),
+        constraints={"type": "ineq", "fun": lambda move: 4 - move @ move},
+    ).fun
+    found = suprema.gate_risk_ratio(net, np.eye(2), y, radius=1.0, weights_radius=2.0)
+    assert best / 2 <= found.lower <= best * 1.01
+    assert best <= found.upper
+
+
+@pytest.mark.parametrize("radii", [(0.0, 2.0), (1.0, 0.0)])
+def test_gate_risk_ratio_at_zero_radii_and_zero_rows(radii):
+    net, (x, y) = plain.network(32, 2), plain.sample(5, 2)
+    x[0] = 0
+    found = suprema.gate_risk_ratio(net, x, y, radius=radii[0], weights_radius=radii[1])
+    assert all(map(within, (*found.at, found.net), (radii[0], *radii)))
+    assert 0 <= found.lower <= found.upper < np.inf
+    assert (found.lower > 0) == (radii[0] > 0)
+
+
 @pytest.mark.parametrize(
     "build",
     [lambda: data.Finite(plain.sample(9, 2)[0], np.linspace(0, 1, 9)), lambda: data.Interval(0.25)],
