@@ -1,14 +1,18 @@
 """The rows of the targets table. Each yields its title, its timings, and its figures."""
 
+from unittest import mock
+
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 import ntk_consistency as ntk
 from ntk_consistency._engines import forced
+from ntk_consistency._engines._limit import stored_limit
 
 from . import peers
-from .timing import Contestant, Figure, Timing, race
+from .timing import Contestant, Figure, race
 
 
 def ours(net, x, y, *, steps, engine, **options):
@@ -117,22 +121,28 @@ def frozen_features(dtype, size):
 
 
 def wide_limit(dtype, size):
-    """NumPy is handed the Gram matrix, so our time to build it, a two-step run's, is taken off."""
-    n, steps = size(12_000), size.steps(200)
+    """Each contestant is handed its Gram matrix, and building ours is timed apart.
+
+    Both are bound by the memory's speed, which drifts on a shared machine, so they take many turns.
+    """
+    n, steps = size(12_000), size.steps(100)
     _, x, y = peers.problem(n, 1, 784, dtype)
+    build = jax.jit(stored_limit)
+    setup = race({"Gram matrix": Contestant(lambda: build(x))}, repeats=1, agree=False)
+    ready = eqx.Partial(lambda product, x: product, build(x))
     gram, labels = peers.numpy_gram(np.asarray(x)), np.asarray(y)
     contestants = {
-        "whole run": Contestant(lambda: ntk.train_limit(x, y, steps=steps + 2).risks),
-        "two steps": Contestant(lambda: ntk.train_limit(x, y, steps=2).risks),
+        "train_limit": Contestant(lambda: ntk.train_limit(x, y, steps=steps).risks, steps),
         "NumPy": Contestant(lambda: peers.numpy_limit(gram, labels, steps=steps), steps),
     }
-    # Both are bound by memory, so the race is close, and a difference of two times is noisy.
-    timings, work = race(contestants, repeats=2 * size.repeats), f"train_limit {n}, 784"
-    whole, setup = timings["whole run"], timings["two steps"].seconds
-    step = max(whole.seconds - setup, 1e-9) / steps
-    timings["train_limit"] = Timing(step, whole.compile_seconds)
-    figures = [_speedup(work, timings, "train_limit", "NumPy", 1)]
-    return work, timings, [*figures, Figure(work, "seconds to build the Gram matrix", setup)]
+    with mock.patch("ntk_consistency._train._public.choose_limit_product", return_value=ready):
+        timings = race(contestants, repeats=4 * size.repeats) | setup
+    work = f"train_limit {n}, 784"
+    figures = [
+        _speedup(work, timings, "train_limit", "NumPy", 1),
+        Figure(work, "seconds to build the Gram matrix", timings["Gram matrix"].seconds),
+    ]
+    return work, timings, figures
 
 
 def sweep_widths(dtype, size):
