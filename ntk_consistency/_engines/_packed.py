@@ -13,7 +13,7 @@ from jaxtyping import Array, Bool, Float, UInt8
 from .._arrays import dot, even_tile, scan, take
 from ._tiled import DEEP, Tiled
 
-# The lookups of one pass. With 8, LLVM vectorises across the units instead, four times slower.
+# The lookups of one pass. With only 8, the compiled loop was about four times slower.
 _GROUPS = 16
 
 
