@@ -108,3 +108,9 @@ def test_a_users_distribution_needs_only_sample():
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_a_risk_without_its_error_makes_no_nan_for_a_debugger_to_stop_at():
+    with jax.debug_nans(True):
+        risk = metrics.population_risk(lambda x: 0 * x[:, 0], data.Interval(0.25))
+    assert float(risk) == pytest.approx(np.log(2), rel=1e-5)

@@ -49,7 +49,7 @@ class Curve:
             edges = _quadrature.split_at_sign_changes(edges, lambda t: jumps_with(self.inputs(t)))
         mean = self.nodes(edges).mean(integrand)
         if not with_error:
-            return mean, jnp.full_like(mean, jnp.nan)
+            return mean, jnp.full_like(mean, jnp.inf)
         rougher = self.nodes(edges, _quadrature.CHECK_ORDER).mean(integrand)
         return mean, 3 * abs(mean - rougher) + 8 * float(jnp.finfo(mean.dtype).eps) * abs(mean)
 

@@ -96,7 +96,7 @@ class Distribution(eqx.Module):
         jumps_with: Predictor | None = None,
         labels_will_do: bool = False,
     ) -> tuple[Float[Array, ""], Float[Array, ""]]:
-        """A mean and its error, which may be NaN unless `with_error`.
+        """A mean and its error, which may be infinite unless `with_error`.
 
         The integrand may jump where `jumps_with` changes sign.
         """

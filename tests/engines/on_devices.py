@@ -60,7 +60,6 @@ if __name__ == "__main__":
             jax.make_mesh((jax.device_count(),), ("units",)), [("tiled", 5, {"progress": True})]
         )
     else:
-        compare(
-            jax.make_mesh((2, 2), ("a", "b")), [("packed", 5, {"frozen": True}), ("sweep", 2, {})]
-        )
+        engines = [("tiled", 5, {"frozen": True}), ("packed", 5, {}), ("sweep", 2, {})]
+        compare(jax.make_mesh((2, 2), ("a", "b")), engines)
     print("agree on", jax.device_count(), "devices in", jax.process_count())
