@@ -1,4 +1,4 @@
-"""What commit a17647c promises, which every later release keeps."""
+"""What commits a17647c and e02e138 promise, which every later release keeps."""
 
 import json
 import pickle
@@ -9,16 +9,18 @@ import pytest
 from sklearn.exceptions import InconsistentVersionWarning
 
 import ntk_consistency as ntk
-from tests.release import observations
+from tests.release import format_2, observations
 from tests.release.observations import STORED
 
 RELEASED = json.loads((STORED / "released.json").read_text(encoding="utf-8"))
+LATEST = json.loads((format_2.STORED / "released.json").read_text(encoding="utf-8"))
 
 
-@pytest.mark.parametrize("suffix", RELEASED["interface"])
-def test_every_released_call_is_still_valid(suffix):
+@pytest.mark.parametrize("suffix", LATEST["interface"])
+@pytest.mark.parametrize("release", [RELEASED, LATEST], ids=["a17647c", "e02e138"])
+def test_every_released_call_is_still_valid(release, suffix):
     today = observations.interface(suffix)
-    for name, then in RELEASED["interface"][suffix].items():
+    for name, then in release["interface"].get(suffix, {}).items():
         assert set(then["attributes"]) <= set(today[name]["attributes"]), name
         added = {argument: rest for argument, *rest in today[name]["arguments"]}
         for place, (argument, kind, default) in enumerate(then["arguments"]):
@@ -34,7 +36,7 @@ def test_every_released_call_is_still_valid(suffix):
 
 def test_every_released_flag_is_still_there():
     today = observations.flags()
-    for command, flags in RELEASED["flags"].items():
+    for command, flags in [*RELEASED["flags"].items(), *LATEST["flags"].items()]:
         assert set(flags) <= set(today[command])
 
 
