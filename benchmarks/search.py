@@ -8,8 +8,7 @@ import argparse
 import time
 
 import ntk_consistency as ntk
-
-from . import false_claims, hard_truths, other_fields, unseen
+from corpus import false_claims, hard_truths, other_fields, unseen
 
 SUITES = {
     "known": false_claims.CASES,

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import ntk_consistency as ntk
-from benchmarks import for_all as cases
+from corpus import maxima as cases
 from ntk_consistency import sets
 
 

@@ -12,10 +12,10 @@ import pytest
 from jax import random
 
 import ntk_consistency as ntk
-from benchmarks import hard_truths
-from benchmarks.false_claims import AdamLemma, RefinedBMV, Shapiro
-from benchmarks.hard_truths import Always
-from benchmarks.unseen import Pinsker
+from corpus import hard_truths
+from corpus.false_claims import AdamLemma, RefinedBMV, Shapiro
+from corpus.hard_truths import Always
+from corpus.unseen import Pinsker
 from ntk_consistency._claims._methods._search._plan import plan_of
 from ntk_consistency._claims._methods._search._reader import Reader, read_rows
 from ntk_consistency._claims._program import Cost, measure, program_of, running_time, tape_of

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import ntk_consistency as ntk
-from benchmarks.tails import Sharp, SharpSigns, single_runs
+from corpus.tails import Sharp, SharpSigns, single_runs
 from ntk_consistency._claims._methods import tape_for
 from ntk_consistency._claims._methods._binomial import failure_interval, size_of_test
 from ntk_consistency._claims._methods._splitting import _betting, _particles

@@ -11,7 +11,7 @@ from jax import lax, random
 from scipy import special, stats
 
 import ntk_consistency as ntk
-from benchmarks.tape import SAMPLERS, VARIANTS, P, both_laws, taped
+from corpus.samplers import SAMPLERS, VARIANTS, P, both_laws, taped
 from ntk_consistency._claims._program import tape_of, trace_claim
 from ntk_consistency._support import claim_settings
 

@@ -7,7 +7,7 @@ import pytest
 from jax import random
 
 import ntk_consistency as ntk
-from benchmarks.tight_claims import FALSE, TRUE, Stated
+from corpus.tight_claims import FALSE, TRUE, Stated
 
 
 @pytest.mark.parametrize("name", ["singular_gram", "variance", "float32_rotation", "multiples"])
