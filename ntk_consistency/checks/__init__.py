@@ -4,14 +4,14 @@ Fields are keywords, carry the paper's letters, and have defaults that run in se
 that is false as printed also takes `repaired=True`. `ALL` is what the command line runs.
 """
 
+from ._cases import Case as Case
+from ._cases import Hunt as Hunt
 from ._catalogue import ALL, expected
-from ._catalogue import Case as Case
+from ._catalogue import HUNTS as HUNTS
+from ._catalogue import is_erratum as is_erratum
+from ._comparison import CrossCheck as CrossCheck
 from ._corollary_23 import Corollary23
-from ._cross_checks import CrossCheck as CrossCheck
 from ._cross_checks import cross_checks as cross_checks
-from ._hunts import HUNTS as HUNTS
-from ._hunts import Hunt as Hunt
-from ._hunts import is_erratum as is_erratum
 from ._interpolation import LemmaB1, Proposition13
 from ._lemma_22 import Lemma22
 from ._lemma_a1 import LemmaA1Part1, LemmaA1Part2

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Iterator
 from typing import Any, Self
 
 import equinox as eqx
@@ -15,8 +16,13 @@ from .._claims import Bound, Inequality, Remarking, Result
 from .._model import init_network
 from .._support import require_memory
 from .._train import train, train_limit
-from ..data import Distribution, Finite, dimension, with_bias
+from ..data import Distribution, Finite, Interval, Sigmoid, dimension, with_bias
 from . import _plain
+from ._cases import Case, Hunt
+from ._comparison import CrossCheck, same
+from ._cross_checks import second_computation
+from ._ranges import FEW, PLANE
+from ._reruns import in_bracket, rerun
 from ._statement import (
     NOISY_INTERVAL,
     Inapplicable,
@@ -141,3 +147,34 @@ def weighted_sample(key: PRNGKeyArray, distribution: Distribution, n: int) -> tu
     x, y, mass = distribution._nodes().as_weighted_sample()
     chosen = jax.random.choice(key, len(x), (n,), p=mass)
     return x, y, jnp.bincount(chosen, length=len(x)) / n
+
+
+# So faint that fitting the noise costs more than the signal is worth. The level is half the excess
+# risk of f = 0.
+_FAINT: dict[str, Any] = {"distribution": Interval(Sigmoid(0.36)), "n": 2048, "epsilon": 0.0027}
+CASES = [
+    Case(Corollary23(delta=0.2), label="falls with n"),
+    Case(Corollary23(**_FAINT, delta=0.2), label="faint signal"),
+]
+HUNTS = [
+    Hunt(Corollary23(), {"n": [16, 512], "xi": [0.3, 0.9], "distribution": PLANE}, options=FEW)
+]
+
+
+# The second computation, by other means than `bound` and `draw`.
+
+
+@second_computation(Corollary23, charge=1)
+def _recompute(claim: Any, result: Result) -> Iterator[CrossCheck]:
+    budget = claim.n ** (1 - claim.xi)
+    steps = math.ceil(round(claim.step_factor * budget / 8, 8))
+    rho = math.ceil((max(1, claim.step_factor) * budget) ** (40 / 3)) ** (-1 / 8)
+    if (run := rerun(result.witness.data, rho=rho, steps=steps, step_size=4 / rho**2)) is None:
+        return
+    nodes = _plain.nodes_of(claim.distribution)
+    logits = run.outputs(nodes.x, run.path.points[run.path.selected(math.inf)])
+    excess = nodes.risk(logits) - nodes.bayes_risk()
+    yield in_bracket("the excess risk after the schedule's steps", excess, result)
+    what = "the distance that the schedule's steps go"
+    distance = rho * float(result.witness.data["best"].distance)
+    yield same(what, distance, run.path.norms[run.path.selected(math.inf)], slack=1e-5)

@@ -8,16 +8,21 @@ import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray
 
 from .. import metrics
+from .._claims import Verdict
 from .._model import Network, loss
 from .._support import dot
 from .._train import Run, train, train_limit
 from ..data import Finite, dimension
+from ._cases import Case
 from ._reference import AboutReference
-from ._statement import Inapplicable, Probable, network_and_sample, require_affordable
+from ._statement import NOISY_GRID, Inapplicable, Probable, network_and_sample, require_affordable
 from ._wide_limit import Bracket, LimitError, risk_within
 
 WIDEST_REAL = 2**24
 LARGEST_SAMPLE = 2**20
+TWO_POINTS = Finite([[1.0], [-1.0]], [1.0, 0.0])
+_WIDE: dict[str, Any] = {"m": 10**46, "n": 10**20, "rho": 1e-5, "steps": 2000}
+WIDER: dict[str, Any] = {"m": 10**60, "n": 10**24, "rho": 1e-6, "steps": 2000}
 
 
 class Measured(NamedTuple):
@@ -149,3 +154,16 @@ class AboutEarlyStopping(AboutReference, Probable):
         if self._is_limit:
             raise Inapplicable("its sizes meet the hypotheses only on its own distribution.")
         return super()._on_data(population)
+
+
+def early_stopping_cases(statement: type[AboutEarlyStopping], delta: float) -> list[Case]:
+    two_points: dict[str, Any] = _WIDE | {"distribution": TWO_POINTS, "delta": delta}
+    noisy: dict[str, Any] = WIDER | {"distribution": NOISY_GRID}
+    unmet = Verdict.hypothesis_unmet
+    return [
+        Case(statement(), unmet, "real network"),
+        Case(statement(**two_points, radius=4e5), Verdict.refuted, "R_gd = R/ρ"),
+        Case(statement(**two_points, radius=4e5, repaired=True), unmet, "R_gd = R/ρ, repaired"),
+        Case(statement(**two_points, radius=1.2e6, repaired=True), label="R_gd = 3R/ρ, repaired"),
+        Case(statement(**noisy, radius=1.2e7, repaired=True), label="noisy, repaired"),
+    ]

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Iterator
 from typing import Any, Self
 
 import jax
@@ -10,9 +11,14 @@ import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from .. import bounds
-from .._claims import Bound, Inequality, Remarking, Result
+from .._claims import Bound, Inequality, Remarking, Result, Verdict
 from ..data import Finite, Interval
 from ..suprema import least_interpolation_excess
+from . import _plain
+from ._cases import Case, Hunt
+from ._comparison import DEVIATIONS, CrossCheck, at_least, mean_is, same
+from ._cross_checks import second_computation
+from ._ranges import DELTA, FEW, SCALAR
 from ._statement import Inapplicable, Probable, noted, order_statistic
 
 _QUARTER = Interval(0.25, low=0.0, high=1.0)
@@ -141,3 +147,70 @@ class LemmaB1(_AboutInterpolation):
         is_wrong = (y == -label) & (ends[0] <= t) & (t <= ends[1])
         lengths = jnp.where(is_wrong[:-1] & is_wrong[1:], jnp.diff(t), 0)
         return lengths.sum() / (self.distribution.high - self.distribution.low)
+
+
+_FAIR_COIN = Interval(0.5, low=0.0, high=1.0)
+_NOISELESS = Interval(1.0, low=0.0, high=1.0)
+CASES = [
+    Case(Proposition13(distribution=_FAIR_COIN), Verdict.refuted, "p = 1/2"),
+    Case(
+        Proposition13(distribution=_FAIR_COIN, repaired=True),
+        Verdict.hypothesis_unmet,
+        "p = 1/2, repaired",
+    ),
+    Case(Proposition13(distribution=_NOISELESS), Verdict.refuted, "p = 1"),
+    Case(Proposition13(repaired=True), label="p = 1/4, repaired"),
+    Case(LemmaB1(), label="p = 1/4"),
+]
+HUNTS = [
+    Hunt(Proposition13(), DELTA | {"n": [1, 300], "distribution": SCALAR}, options=FEW),
+    Hunt(LemmaB1(), DELTA | {"n": [1, 300], "distribution": SCALAR}, options=FEW),
+]
+
+
+# The second computation, by other means than `bound` and `draw`.
+
+
+def _sorted_sample(result: Result) -> tuple[np.ndarray, np.ndarray]:
+    t = result.witness.data["x"][:, 0] * math.sqrt(2)
+    return np.sort(t), result.witness.data["y"][np.argsort(t)]
+
+
+def _least_excess(claim: Any, result: Result) -> Iterator[CrossCheck]:
+    """With p constant around each node, the cost between two neighbours is a difference of sums."""
+    (t, y), (_, p, mass) = _sorted_sample(result), _plain.nodes_of(claim.distribution)
+    low, high = claim.distribution.low, claim.distribution.high
+    edges, excess = low + (high - low) * np.r_[0, np.cumsum(mass)], 0.0
+    for label in (1, -1):
+        cost = np.r_[0, np.cumsum(mass * np.maximum(label * (1 - 2 * p), 0))]
+        excess += np.diff(np.interp(t, edges, cost)) @ ((y[:-1] == label) & (y[1:] == label))
+    yield same("the size of the sample", len(t), claim.n)
+    slack = 1e-12 + 2 * mass.max() * np.abs(np.diff(p)).sum()
+    yield same("the best rule's excess", np.ravel(result.witness.rhs)[0], excess, slack=slack)
+
+
+@second_computation(Proposition13, charge=1)
+def _recompute_proposition(claim: Any, result: Result) -> Iterator[CrossCheck]:
+    yield from _least_excess(claim, result)
+    # Two neighbours are both wrong with probability min(p, 1 − p)², and each gap is about 1/n.
+    _, p, mass = _plain.nodes_of(claim.distribution)
+    law = float(mass @ (np.abs(2 * p - 1) * np.minimum(p, 1 - p) ** 2))
+    slack = (2 + 4 * np.abs(np.diff(p)).sum() + DEVIATIONS**2 / result.draws) / claim.n
+    what = "the mean excess, against its law E|2p − 1|·min(p, 1 − p)²"
+    yield mean_is(what, result.rhs, law, spread=2 * math.sqrt(law / claim.n), slack=slack)
+
+
+@second_computation(LemmaB1, charge=7)
+def _recompute_lemma(claim: Any, result: Result) -> Iterator[CrossCheck]:
+    yield from _least_excess(claim, result)
+    (t, y), (x, p, _) = _sorted_sample(result), _plain.nodes_of(claim.distribution)
+    (low, high), label = result.witness.data["interval"], result.witness.data["bayes_label"]
+    pairs = [k for k in range(len(t) - 1) if low <= t[k] and t[k + 1] <= high]
+    length = sum(t[k + 1] - t[k] for k in pairs if y[k] == y[k + 1] == -label)
+    mass = length / (claim.distribution.high - claim.distribution.low)
+    yield same("the mass between wrong neighbours in I", result.witness.rhs[2], mass, slack=1e-12)
+    room = np.minimum(np.abs(p - 0.5), np.minimum(p, 1 - p))
+    yield same("the most noise in p", result.witness.rhs[1], room.max())
+    inside = np.abs(x[:, 0] * math.sqrt(2) - (low + high) / 2) <= (high - low) / 2 + 1e-12
+    signed_room = (room * label * np.sign(p - 0.5))[inside]
+    yield at_least("the noise on I", signed_room, min(result.bound.terms["c"], room.max()))

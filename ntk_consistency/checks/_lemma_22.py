@@ -2,18 +2,28 @@
 
 import dataclasses
 import math
+from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
 from .. import bounds, metrics
-from .._claims import Bound, Inequality, at_most
+from .._claims import Bound, Inequality, Result, at_most
 from .._model import unchecked_copy
 from .._support import is_traced
 from ..bounds import lemma_22_terms, log_lemma_22_charge
 from ..data import Predictor, dimension
-from ._early_stopping import AboutEarlyStopping, Measured
+from . import _plain
+from ._cases import Case, Hunt
+from ._comparison import CrossCheck, same
+from ._cross_checks import letters, second_computation
+from ._early_stopping import WIDER, AboutEarlyStopping, Measured, early_stopping_cases
+from ._plain import reference_of
+from ._printed import Letters, capped_exp, cbrt, cover_logs, e, root, sqrt, tau_n
+from ._ranges import MANY, PLANE, SOME, WIDE_IN_THE_PLANE, WIDE_ON_A_LINE, decades
+from ._reruns import early_stopped, in_bracket, selection
 from ._statement import require_choice, require_squarable
 from ._wide_limit import Bracket, risk_within
 
@@ -171,3 +181,78 @@ def _drawn_in(distance: Array, radius: Any) -> Array:
 def _distance(high: Array, low: Array) -> Array:
     """A right side's uncertainty, which moves to the left side. Two infinite ends have none."""
     return jnp.where(high == low, 0, high - low)
+
+
+CASES = [
+    *early_stopping_cases(Lemma22, delta=1e-23),
+    Case(
+        Lemma22(**WIDER, radius=1.2e7, Z="last", part="sample", repaired=True),
+        label="noisy, Z trained, at 3nδ, repaired",
+    ),
+]
+HUNTS = [
+    Hunt(
+        Lemma22(),
+        WIDE_ON_A_LINE | {"Z": ["reference", "last"], "part": ["sample"]},
+        "wide, d = 1, at 3nδ",
+        MANY,
+    ),
+    Hunt(Lemma22(), WIDE_IN_THE_PLANE | {"Z": ["reference", "start"]}, "wide, d = 2", SOME),
+    Hunt(
+        Lemma22(Z="last", part="sample", distribution=PLANE[0]),
+        {"rho": decades(1e-8, 1), "step_size": decades(1e-2, 1e8), "radius": decades(1, 1e4)}
+        | {"m": [4, 256], "distribution": PLANE},
+        "real networks, short steps",
+        SOME,
+    ),
+]
+
+
+# The second computation, by other means than `bound` and `draw`.
+
+
+def _right_sides(p: Letters, *, R_Z: float, on_sample: float, on_population: float) -> list[float]:
+    eta, t = p.step_size or 4 / p.rho**2, p.steps
+    B = min(p.radius, 3 * R_Z + 2 * e * sqrt(eta * t * on_sample))
+    tau = 25 * p.rho * cbrt(B) ** 4 * sqrt(cover_logs(p)) / root(p.m, 6)
+    optimisation = (p.rho * R_Z) ** 2 * (p.epsilon or 1 / (2 * eta * p.rho**2 * t))
+    sides = (
+        B,
+        capped_exp(2 * tau) * on_sample + capped_exp(tau) * optimisation,
+        p.rho * R_Z * tau_n(p),
+        capped_exp(4 * tau) * (on_population + (B + R_Z) * p.rho * tau_n(p))
+        + capped_exp(3 * tau) * optimisation,
+    )
+    return [float(side) for side in sides]
+
+
+@second_computation(Lemma22, charge=lambda p: 3 * p.n + 16 if p.part == "all" else 3 * p.n)
+def _recompute(claim: Any, result: Result) -> Iterator[CrossCheck]:
+    nodes, run = _plain.nodes_of(claim.distribution), early_stopped(claim, result)
+    if run is None:
+        return
+    yield from selection(claim, result, run, nodes)
+    model, eta = reference_of(claim, nodes), claim.step_size or 4 / claim.rho**2
+    reach = model.norm / claim.rho if claim.Z == "reference" else 0
+    R_Z = claim.R_Z or max(1, eta * claim.rho, reach)
+
+    def outputs_of_Z(x: np.ndarray) -> np.ndarray:
+        if claim.Z == "reference":
+            if run.net is None:
+                return model.outputs(x)
+            return run.net.outputs(x, model.move(run.net), gates_at=0.0)
+        scale = min(1, claim.rho * R_Z / run.path.norms[-1]) if claim.Z == "last" else 0
+        point = scale * run.path.points[-1]
+        return run.outputs(x, point) if run.net is None else run.net.outputs(x, point, gates_at=0.0)
+
+    on_sample, on_population = (rows.risk(outputs_of_Z(rows.x)) for rows in (run.rows, nodes))
+    step, entries = int(result.witness.data["best_step"]), len(result.witness.lhs)
+    risk = nodes.risk(run.outputs(nodes.x, run.path.points[step]))
+    left = [run.path.norms[step] / claim.rho, run.path.risks[step], on_sample - on_population, risk]
+    yield in_bracket("the left sides", left[:entries], result)
+    right = _right_sides(letters(claim), R_Z=R_Z, on_sample=on_sample, on_population=on_population)[
+        :entries
+    ]
+    # In the limit, the last iterate is drawn in a little further, to be sure that it is inside.
+    slack = np.ravel(result.witness.lhs_upper - result.witness.lhs) if claim.Z == "last" else 0
+    yield same("the right sides, as printed", result.witness.rhs, right, slack=slack)

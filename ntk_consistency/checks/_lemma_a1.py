@@ -1,19 +1,28 @@
 """Lemma A.1: two properties of the logistic loss."""
 
 import dataclasses
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
+import mpmath
+import numpy as np
 from jax.scipy.special import xlogy
 from jaxtyping import Array, Float, PRNGKeyArray
+from scipy import special
 
 from .. import bounds, metrics
-from .._claims import Bound, Inequality
+from .._claims import Bound, Inequality, Result
 from .._model import log_loss, loss
 from .._support import dot
 from ..data import Distribution, dimension
+from . import _plain
+from ._cases import Case, Hunt
+from ._comparison import CrossCheck, same
+from ._cross_checks import second_computation
+from ._ranges import CONTINUOUS, FEW, PLANE
 from ._statement import NOISY_INTERVAL, Statement
 
 _PAIRS = 128
@@ -126,3 +135,54 @@ def error_chain(f: Callable[[Array], Array], distribution: Distribution) -> tupl
         metrics.excess_zero_one_risk(f, distribution) ** 2 / 2,
         2 * metrics.calibration_error(f, distribution),
     )
+
+
+CASES = [Case(LemmaA1Part1(), method="draws"), Case(LemmaA1Part2(), method="draws")]
+HUNTS = [
+    Hunt(LemmaA1Part1(), {"n": [1, 64], "distribution": PLANE}, options=FEW),
+    Hunt(LemmaA1Part2(), {"distribution": [*PLANE, *CONTINUOUS]}, options=FEW),
+]
+
+
+# The second computation, by other means than `bound` and `draw`.
+
+
+@second_computation(LemmaA1Part1)
+def _recompute_part1(claim: Any, result: Result) -> Iterator[CrossCheck]:
+    mp: Any = mpmath.mp.clone()
+    mp.dps = 40
+    lows = result.witness.data["b"]
+    sigmoids, losses = [], []
+    for b, gap in zip(map(mp.mpf, lows), result.witness.rhs, strict=False):
+        sigmoids.append(mp.log1p(mp.exp(-b)) - mp.log1p(mp.exp(-b - gap)))
+        losses.append(mp.ln(mp.log1p(mp.exp(b + gap)) / mp.log1p(mp.exp(b))))
+    ratios, risk_ratios = np.split(result.witness.lhs, [2 * len(lows)])
+    yield same("the log ratios, in mpmath", ratios, sigmoids + losses, slack=1e-300)
+    nodes = _plain.nodes_of(claim.distribution)
+    before, after = np.log(nodes.risk(result.witness.data["logits"]))
+    yield same("the log ratio of the risks", risk_ratios[0], after - before, slack=1e-10)
+
+
+@second_computation(LemmaA1Part2)
+def _recompute_part2(claim: Any, result: Result) -> Iterator[CrossCheck]:
+    nodes, (size, *direction) = _plain.nodes_of(claim.distribution), result.witness.data
+    logits = 0.01 * 3000**size * np.sin(nodes.x @ (8 * np.array(direction) - 4))
+    yield from recompute_error_chain(nodes, logits, *result.witness.lhs[:2], slack=1e-12)
+    excess = nodes.risk(logits) - nodes.bayes_risk()
+    yield same("the divergence and the excess risk", result.witness.lhs[2:], excess, slack=1e-12)
+
+
+def recompute_error_chain(
+    nodes: _plain.Rows,
+    logits: np.ndarray,
+    classification: float,
+    calibration: float,
+    *,
+    slack: float,
+) -> Iterator[CrossCheck]:
+    squared = nodes.mass @ (special.expit(logits) - nodes.p) ** 2
+    yield same("twice the calibration error", calibration, 2 * squared, slack=slack)
+    is_wrong = (logits >= 0) != (nodes.p >= 0.5)
+    errors = nodes.mass @ (np.abs(2 * nodes.p - 1) * is_wrong)
+    # The package cuts its quadrature where the sign changes, and these nodes are not cut.
+    yield same("the excess 0-1 risk", math.sqrt(2 * classification), errors, slack=0.01)

@@ -1,15 +1,23 @@
 """Lemma A.10: the regret inequality."""
 
 import math
+from collections.abc import Iterator
+from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
 from .. import bounds
-from .._claims import Bound, Inequality
+from .._claims import Bound, Inequality, Result
 from ..data import dimension
+from ._cases import Case, Hunt
+from ._comparison import CrossCheck, same
+from ._cross_checks import second_computation
+from ._ranges import RUNS, SOME, decades
 from ._reference import aligned_reference
+from ._reruns import first_steps, step_risks
 from ._trajectory import AboutRuns, split_for_run
 
 
@@ -46,3 +54,23 @@ class LemmaA10(AboutRuns):
         start = jnp.sum(comparators**2, axis=(1, 2))[:, None]
         witness = run.witness(eta) | {"comparators": comparators}  # each less W₀
         return Inequality(distances.T + totals[0], start + totals[1:], witness=witness)
+
+
+CASES = [Case(LemmaA10(), label="η = 4/ρ²", method="draws")]
+HUNTS = [Hunt(LemmaA10(), RUNS | {"step_size": decades(1e-9, 1e9)}, options=SOME)]
+
+
+# The second computation, by other means than `bound` and `draw`.
+
+
+@second_computation(LemmaA10)
+def _recompute(claim: Any, result: Result) -> Iterator[CrossCheck]:
+    net, rows, eta, path = first_steps(claim, result)
+    steps, comparators = len(path) - 1, result.witness.data["comparators"]
+    regret = 2 * eta * np.cumsum(step_risks(net, rows, path[1:], path[:-1]))
+    left = [np.sum((path[1:] - z) ** 2, axis=(1, 2)) + regret for z in comparators]
+    right = [
+        np.sum(z**2) + 2 * eta * np.cumsum(step_risks(net, rows, z, path[:-1])) for z in comparators
+    ]
+    yield same("the left sides", result.witness.lhs[:, :steps], left)
+    yield same("the right sides", result.witness.rhs[:, :steps], right)

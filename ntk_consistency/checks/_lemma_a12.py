@@ -2,16 +2,22 @@
 
 import dataclasses
 import math
-from typing import ClassVar, Self
+from collections.abc import Iterator
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from jaxtyping import PRNGKeyArray
 
 from .. import bounds, metrics, reference
-from .._claims import Bound, Inequality
+from .._claims import Bound, Inequality, Result
 from .._support import retraced
 from ..data import Distribution, Finite, Interval, Step, with_bias
 from ..reference import Interpolant, Model
+from . import _plain
+from ._cases import Case, Hunt
+from ._comparison import CrossCheck, at_most, between
+from ._cross_checks import second_computation
+from ._ranges import FEW, SCALAR, decades
 from ._statement import Statement, noted, thinned
 
 _JUMP = Interval(Step(0.2, 0.8))
@@ -59,3 +65,23 @@ class LemmaA12(Statement):
     def _on_data(self, population: Finite) -> Self:
         small = thinned(population)
         return self._replace(distribution=Finite(with_bias(small.x), small.p, mass=small.mass))
+
+
+CASES = [Case(LemmaA12(), label="one construction")]
+HUNTS = [Hunt(LemmaA12(), {"epsilon": decades(1e-4, 1), "distribution": SCALAR}, options=FEW)]
+
+
+# The second computation, by other means than `bound` and `draw`.
+
+
+@second_computation(LemmaA12, right_side=lambda p: p.epsilon)
+def _recompute(claim: Any, result: Result) -> Iterator[CrossCheck]:
+    model = result.witness.data["model"]
+    nodes = _plain.nodes_of(claim._cut_for(model))
+    logits = _plain.limit_kernel(nodes.x, model.anchors) @ model.coefficients
+    excess, ends = nodes.risk(logits) - nodes.bayes_risk(), result.witness
+    slack = 0.01 * excess + 1e-7  # large coefficients amplify the rounding of each arccosine
+    yield between("the excess risk, from the kernel", excess, ends.lhs, ends.lhs_upper, slack=slack)
+    v = np.random.default_rng(0).normal(size=(256, nodes.x.shape[1]))
+    weights = (v @ model.anchors.T >= 0) @ (model.coefficients[:, None] * model.anchors)
+    yield at_most("‖Ū∞(v)‖, against R", np.linalg.norm(weights, axis=1), result.witness.data["R"])

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
 import jax.numpy as jnp
@@ -10,10 +11,15 @@ from jaxtyping import PRNGKeyArray
 from scipy import special
 
 from .. import bounds
-from .._claims import Bound, Inequality
+from .._claims import Bound, Inequality, Range, Result, Verdict
 from .._support import require_memory
 from ..data import Finite
 from ..suprema import smaller_gram
+from ._cases import Case, Hunt
+from ._comparison import DEVIATIONS, CrossCheck, is_gaussian, mean_is, same
+from ._cross_checks import second_computation
+from ._printed import Letters, ln, sqrt
+from ._ranges import ANY_DELTA, DELTA, FEW, decades
 from ._statement import DRAWS_RTOL, Probable, gaussians
 
 
@@ -131,3 +137,88 @@ class LemmaA2Part4(Probable):
 
     def exact_failure_probability(self, bound: float) -> float:
         return float(special.chdtrc(float(self.d), bound * bound))
+
+
+_FEW_ROWS: dict[str, Any] = {"m": 1000, "tau": 1e-5, "delta": 1e-3}
+CASES = [
+    Case(LemmaA2Part1(), label="mτ = 50"),
+    Case(LemmaA2Part1(**_FEW_ROWS), Verdict.refuted, "mτ = 0.01"),
+    Case(LemmaA2Part1(**_FEW_ROWS, repaired=True), label="mτ = 0.01, repaired"),
+    Case(LemmaA2Part1(x_norm=0.0), Verdict.refuted, "x = 0"),
+    Case(LemmaA2Part1(x_norm=0.0, repaired=True), Verdict.hypothesis_unmet, "x = 0, repaired"),
+    Case(LemmaA2Part2()),
+    Case(LemmaA2Part3()),
+    Case(LemmaA2Part4()),
+]
+HUNTS = [
+    *(
+        Hunt(
+            LemmaA2Part1(),
+            ANY_DELTA | {"m": decades(1, 10**4), "tau": decades(1e-12, 100), "x_norm": norms},
+            label,
+        )
+        for label, norms in (("x ≠ 0", decades(1e-6, 1e6)), ("any x", Range(0.0, 10.0)))
+    ),
+    Hunt(LemmaA2Part2(), DELTA | {"m": [1, 32], "d": [1, 16]}, options=FEW),
+    Hunt(LemmaA2Part3(), DELTA | {"m": [1, 2, 200]}, options=FEW),
+    Hunt(LemmaA2Part4(), ANY_DELTA | {"d": decades(1, 10**4)}),
+]
+
+
+# The second computation, by other means than `bound` and `draw`.
+
+
+def _printed_part1(p: Letters) -> Any:
+    mean, L = p.m * p.tau, ln(1 / p.delta)
+    return mean + (sqrt(2 * mean * L) + 2 * L / 3 if p.repaired else sqrt(8 * mean * L))
+
+
+@second_computation(LemmaA2Part1, charge=3, right_side=_printed_part1)
+def _recompute_part1(claim: Any, result: Result) -> Iterator[CrossCheck]:
+    chance = math.erf(claim.tau / math.sqrt(2)) if claim.x_norm else 1.0
+    mean = claim.m * chance
+    # Bernstein's inequality, since the count may be rare.
+    rare = DEVIATIONS**2 / result.draws
+    what = "the mean count, against its binomial law"
+    yield mean_is(what, result.lhs, mean, spread=math.sqrt(mean * (1 - chance)), slack=rare)
+    yield same("the count of the worst draw", result.witness.lhs, result.lhs.max())
+    allowed = math.floor(min((result.bound.value or 0) * (1 + 1e-12), claim.m))
+    tail = special.bdtrc(allowed, claim.m, chance)
+    what = "the exact failure probability"
+    yield same(what, result.failure_interval[0], tail, slack=1e-4 * tail + 1e-300)
+
+
+@second_computation(
+    LemmaA2Part2, charge=1, right_side=lambda p: sqrt(p.m) + sqrt(p.d) + sqrt(2 * ln(1 / p.delta))
+)
+def _recompute_part2(claim: Any, result: Result) -> Iterator[CrossCheck]:
+    weights = result.witness.data
+    yield from is_gaussian(weights, (claim.m, claim.d))
+    yield same("the largest singular value", result.witness.lhs, np.linalg.norm(weights, 2))
+
+
+def _mean_chi(degrees: Any) -> Any:
+    return math.sqrt(2) * np.exp(special.gammaln((degrees + 1) / 2) - special.gammaln(degrees / 2))
+
+
+@second_computation(LemmaA2Part3, charge=2, right_side=lambda p: sqrt(2 * ln(1 / p.delta)))
+def _recompute_part3(claim: Any, result: Result) -> Iterator[CrossCheck]:
+    m, products, counts = claim.m, result.witness.data, np.arange(1, claim.m + 1)
+    yield from is_gaussian(products, (m,))
+    log_mass = -special.betaln(counts + 1, m - counts + 1) - math.log(m + 1) - m * math.log(2)
+    mean = np.exp(log_mass) @ _mean_chi(counts)
+    deviation = np.linalg.norm(np.maximum(products, 0)) - mean
+    left = [deviation, -deviation, math.sqrt(m / 2) - 5 / math.sqrt(8 * m), mean]
+    yield same("the deviations and the mean", result.witness.lhs, left, slack=1e-6 * mean)
+    yield same("the limits on the mean", result.witness.rhs[2:], [mean, math.sqrt(m / 2)])
+
+
+@second_computation(
+    LemmaA2Part4, charge=1, right_side=lambda p: sqrt(p.d) + sqrt(2 * ln(1 / p.delta))
+)
+def _recompute_part4(claim: Any, result: Result) -> Iterator[CrossCheck]:
+    yield same("the norm of the row", result.witness.lhs, np.linalg.norm(result.witness.data))
+    what = "the mean norm, against its χ law"
+    yield mean_is(what, result.lhs, _mean_chi(claim.d), spread=1, slack=0)
+    tail = special.gammaincc(claim.d / 2, (result.bound.value or 0) ** 2 / 2)
+    yield same("the exact failure probability", result.failure_interval[0], tail, slack=1e-300)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Iterator
 from typing import Any, Literal, Self
 
 import jax.numpy as jnp
@@ -10,11 +11,18 @@ from jax.scipy.special import log_ndtr
 from jaxtyping import PRNGKeyArray
 
 from .. import bounds, suprema
-from .._claims import Bound, Inequality
+from .._claims import Bound, Inequality, Range, Result, Verdict
 from .._model import Network, init_network
 from ..bounds import log_cover_charge
 from ..data import Finite
 from ..suprema import spectral_bound
+from ._audit import Audit, gradient_norms
+from ._cases import Case, Hunt
+from ._comparison import CrossCheck, at_most, same
+from ._cross_checks import second_computation
+from ._lemma_a7 import recompute_linearization
+from ._printed import Letters, ceil, e, ln, root, sqrt
+from ._ranges import BALL, COVER_DELTA, FEW, RHO, decades
 from ._statement import DRAWS_RTOL, Probable, bracketed, require_choice
 
 _TENT_WIDTH = 1.001  # half of it, in units of ε
@@ -46,6 +54,10 @@ class LemmaA3(Probable):
     @property
     def max_draws(self) -> int:  # pyright: ignore[reportIncompatibleVariableOverride]
         return 10_000 if self.h == "tents" else Probable.max_draws  # their probability is exact
+
+    @property
+    def _is_erratum(self) -> bool:
+        return self.h == "tents" and not self.repaired  # it is true of the h that the paper uses
 
     @property
     def _epsilon(self) -> Any:
@@ -123,3 +135,67 @@ class LemmaA3(Probable):
 
     def _on_data(self, population: Finite) -> Self:
         return self if self.h == "tents" else super()._on_data(population)
+
+
+_TENTS: dict[str, Any] = {"h": "tents", "m": 2, "d": 1, "R_V": 0.0, "epsilon": 0.45, "delta": 0.05}
+CASES = [
+    Case(LemmaA3(), label="h = 0"),
+    Case(LemmaA3(h="linearization"), label="h of A.7(3)"),
+    Case(LemmaA3(**_TENTS), Verdict.refuted, "tents"),
+    Case(LemmaA3(**_TENTS, repaired=True), label="tents, repaired"),
+]
+HUNTS = [
+    Hunt(
+        LemmaA3(m=8),
+        COVER_DELTA
+        | BALL
+        | {"h": ["zero", "linearization"], "d": [1, 2], "epsilon": decades(1e-4, 1)},
+        "h of the paper",
+        FEW,
+    ),
+    Hunt(
+        LemmaA3(h="tents"),
+        COVER_DELTA
+        | RHO
+        | {"m": decades(1, 1000), "d": Range(1, 4)}
+        | {"R_V": Range(0.0, 100.0), "epsilon": decades(1e-6, 1)},
+        "tents",
+    ),
+]
+
+
+# The second computation, by other means than `bound` and `draw`.
+
+
+def _right_side(p: Letters) -> Any:
+    return p.r_2 + p.r_1 + 11 * p.R_V * p.rho * root(ln(e * p.d * p.m / p.delta) / p.m, 4)
+
+
+def _charge(p: Letters) -> Any:
+    side = max(1, sqrt(p.d) / (p.epsilon or 1 / (2 * p.m * p.d)))
+    return 2 * ceil(side) ** p.d if p.repaired else side**p.d
+
+
+@second_computation(LemmaA3, charge=_charge, right_side=_right_side)
+def _recompute(claim: Any, result: Result) -> Iterator[CrossCheck]:
+    if claim.h == "linearization":
+        yield from recompute_linearization(claim, result)
+    elif claim.h == "tents":
+        yield from _recompute_tents(claim, result)
+    else:
+        audit = Audit(claim, result)
+        net, x = audit.net, audit.x
+        value = audit.net.scale * (net.gates(x) * (x @ audit.move.T)) @ net.signs
+        yield from audit.attains(abs(value), radius=claim.R_V)
+        yield audit.covers(claim.R_V * gradient_norms(net, audit.directions()))
+
+
+def _recompute_tents(claim: Any, result: Result) -> Iterator[CrossCheck]:
+    tent, terms = result.witness.data, result.bound.terms
+    change = tent["height"] * min(1, claim._epsilon / tent["half_width"])
+    yield at_most("the change of h within ε, against r₁", change, terms["r_1"])
+    yield same("the supremum of h", result.witness.lhs, tent["height"])
+    # Centres in [−1, 1] whose tents do not overlap, each of which may have probability δ.
+    room = 2 // (2 * tent["half_width"]) + 1
+    most = min(1, room * math.exp(terms["log_delta"]))
+    yield at_most("the exact failure probability", result.failure_interval[0], most, slack=1e-300)

@@ -1,6 +1,7 @@
 """Lemma A.5: the initial features are nearly continuous."""
 
 import dataclasses
+from collections.abc import Iterator
 from typing import Any
 
 import jax.numpy as jnp
@@ -8,8 +9,14 @@ import numpy as np
 from jaxtyping import Float, PRNGKeyArray
 
 from .. import bounds, suprema
-from .._claims import Bound, Inequality
+from .._claims import Bound, Inequality, Range, Result
 from .._model import init_network
+from ._audit import Audit, length
+from ._cases import Case, Hunt
+from ._comparison import CrossCheck, at_most
+from ._cross_checks import second_computation
+from ._printed import e, ln, sqrt
+from ._ranges import DELTA, FEW, RHO, SIZES, decades
 from ._statement import Probable, bracketed
 
 
@@ -51,3 +58,38 @@ class LemmaA5(Probable):
         net = init_network(key, m=self.m, d=self.d, rho=self.rho)
         z = jnp.minimum(self.z_norm, 1) * self._direction
         return bracketed(suprema.feature_change(net, x=z, radius=self._epsilon), bound)
+
+
+CASES = [Case(LemmaA5(), label="‖z‖ = 1"), Case(LemmaA5(z_norm=0.001), label="‖z‖ < ε")]
+HUNTS = [
+    Hunt(
+        LemmaA5(),
+        DELTA | RHO | SIZES | {"z_norm": Range(0.0, 1.0), "epsilon": decades(1e-9, 1)},
+        options=FEW,
+    )
+]
+
+
+# The second computation, by other means than `bound` and `draw`.
+
+
+@second_computation(
+    LemmaA5, charge=1, right_side=lambda p: 113 * p.rho**2 * sqrt(ln(e * p.d * p.m / p.delta) / p.m)
+)
+def _recompute(claim: Any, result: Result) -> Iterator[CrossCheck]:
+    audit, epsilon = Audit(claim, result), claim._epsilon
+    net, z = audit.net, min(claim.z_norm, 1) * claim._direction[None]
+    audit.rounding = 1e-14 * claim.rho * claim.rho * epsilon
+
+    def changes(x: np.ndarray) -> np.ndarray:
+        at_x, at_z = net.gates(x), net.gates(z)
+        return (net.scale * net.scale) * (
+            np.sum(at_x & at_z, axis=1) * np.sum((x - z) ** 2, axis=1)
+            + np.sum(at_x & ~at_z, axis=1) * np.sum(x**2, axis=1)
+            + np.sum(~at_x & at_z, axis=1) * np.sum(z**2)
+        )
+
+    yield from audit.attains(changes(audit.x), radius=0)
+    yield at_most("‖x − z‖", length(audit.x - z), epsilon, slack=1e-14)
+    around = z + epsilon * audit.directions()
+    yield audit.covers(changes(around / np.maximum(1, np.linalg.norm(around, axis=1))[:, None]))

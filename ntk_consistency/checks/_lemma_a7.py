@@ -1,14 +1,25 @@
 """Lemma A.7, which Lemma 2.1 restates in part: linearization near W₀."""
 
 import dataclasses
+import math
+from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from jaxtyping import PRNGKeyArray
 
 from .. import bounds, suprema
-from .._claims import Bound, Inequality
+from .._claims import Bound, Inequality, Result
 from .._model import init_network
 from ..data import Distribution, Finite, dimension
+from . import _plain
+from ._audit import DENSITY, Audit, unit
+from ._cases import Case, Hunt
+from ._comparison import CrossCheck, at_least, mean_is
+from ._cross_checks import second_computation
+from ._plain import Net
+from ._printed import Letters, cbrt, e, ln, root, sqrt
+from ._ranges import BALL, COVER_DELTA, DELTA, FEW, PLANE, SAMPLES, SIZES
 from ._statement import (
     NOISY_GRID,
     NOISY_INTERVAL,
@@ -122,3 +133,128 @@ class LemmaA7Part4(Probable):
         return bracketed(
             suprema.linearization_risk_ratio(net, self.distribution, radius=self.R_V), bound
         )
+
+
+_TWO_BALLS = BALL | {"R_B": [0.0, 0.1, 3.0, 1e4]}
+CASES = [
+    Case(LemmaA7Part1(), label="R_B = 3"),
+    Case(LemmaA7Part1(R_B=0.0), label="R_B = 0"),
+    Case(LemmaA7Part2(), label="also 2.1(1)"),
+    Case(LemmaA7Part3(), label="d = 2"),
+    Case(LemmaA7Part3(m=4096, d=1), label="d = 1"),
+    Case(LemmaA7Part4(), label="also 2.1(2)"),
+]
+HUNTS = [
+    Hunt(LemmaA7Part1(), DELTA | _TWO_BALLS | {"m": [1, 8, 512]}, options=FEW),
+    Hunt(LemmaA7Part2(), DELTA | _TWO_BALLS | SAMPLES, options=FEW),
+    Hunt(LemmaA7Part3(), COVER_DELTA | BALL | SIZES, options=FEW),
+    Hunt(LemmaA7Part4(), COVER_DELTA | BALL | {"m": [4, 64], "distribution": PLANE}, options=FEW),
+]
+
+
+# The second computation, by other means than `bound` and `draw`.
+
+
+_FAR_WIDTH = 10**60
+
+
+def _tau_1(p: Letters) -> Any:
+    return 3 * p.rho * (p.R_B + 2 * p.R_V) * cbrt(p.R_V) * root(ln(e / p.delta), 4) / root(p.m, 6)
+
+
+def _tau_3(p: Letters) -> Any:
+    return 25 * p.rho * cbrt(p.R_V) ** 4 * sqrt(ln(e * p.d * p.m / p.delta)) / root(p.m, 6)
+
+
+def _sphere_charge(p: Letters) -> Any:
+    return 1 + 3 * (p.d**2 * p.m) ** p.d
+
+
+def _sorted_gaps(net: Net, x: np.ndarray, sign: int) -> np.ndarray:
+    return np.sort(np.abs(unit(x) @ net.start[net.signs == sign].T), axis=1)
+
+
+def _linearization_errors(net: Net, x: np.ndarray, radius: float) -> np.ndarray:
+    """At each input, by moving the k nearest units of one sign equally far, for every k."""
+    best = np.zeros(len(x))
+    for sign in (1, -1):
+        gaps = _sorted_gaps(net, x, sign)
+        counts = np.arange(1, gaps.shape[1] + 1)
+        gains = radius * np.sqrt(counts) - np.cumsum(gaps, axis=1)
+        best = np.maximum(best, gains.max(axis=1, initial=0))
+    return net.scale * np.linalg.norm(x, axis=1) * best
+
+
+def _gate_changes(net: Net, x: np.ndarray, radius: float, weights_radius: float) -> np.ndarray:
+    """In each direction and at each input, by flipping the nearest units of one sign."""
+    changes = []
+    for sign in (1, -1):
+        gaps = _sorted_gaps(net, x, sign)
+        flips = np.cumsum(gaps**2, axis=1) < radius * radius * (1 - 1e-9)
+        changes.append(np.sum(gaps * flips, axis=1) + weights_radius * np.sqrt(flips.sum(axis=1)))
+    return net.scale * np.linalg.norm(x, axis=1) * np.array(changes)
+
+
+def _follows_law(claim: Any, result: Result, constant: float, flips: float) -> Iterator[CrossCheck]:
+    """At one input the supremum tends to constant·ρR_V^(4/3)/m^(1/6), through `flips` gates."""
+    fields = claim._parameters()
+    far_fields = {name: fields[name] for name in fields.keys() & {"d", "rho", "R_V", "R_B", "h"}}
+
+    def law(m: int) -> float:
+        return constant * claim.rho * np.cbrt(claim.R_V) ** 4 / m ** (1 / 6)
+
+    far = type(claim)(m=_FAR_WIDTH, **far_fields).bound().value
+    yield at_least("the bound at m = 10⁶⁰, against the exact law", far, law(_FAR_WIDTH))
+    widest_gap = 2 * flips / (DENSITY * claim.m)
+    if flips > 50 and widest_gap < 0.5:
+        # The better of the two signs gains about one deviation, and the density is not quite flat.
+        spread = law(claim.m) / math.sqrt(flips)
+        slack = spread + law(claim.m) * widest_gap**2 / 6
+        what = f"the mean supremum, against its law {constant:.5f}·ρR_V^(4/3)/m^(1/6)"
+        measured = result.lhs[~np.isnan(result.lhs)]
+        yield mean_is(what, measured, law(claim.m), spread=spread, slack=slack)
+
+
+@second_computation(LemmaA7Part1, charge=3, right_side=_tau_1)
+def _recompute_part1(claim: Any, result: Result) -> Iterator[CrossCheck]:
+    audit = Audit(claim, result)
+    net, x, move = audit.net, audit.x, audit.move
+    change = net.outputs(x, move, gates_at=audit.gate_moves[0]) - net.outputs(x, move, gates_at=0.0)
+    yield from audit.attains(abs(change), radius=claim.R_B, gate_radius=claim.R_V)
+    yield audit.covers(_gate_changes(net, unit(x), claim.R_V, claim.R_B))
+    if claim.R_B == 0:
+        flips = np.cbrt(6 * claim.R_V * claim.R_V * (DENSITY * claim.m) ** 2) / 2
+        yield from _follows_law(claim, result, (36 * DENSITY) ** (1 / 3) / 4, flips)
+
+
+@second_computation(LemmaA7Part2, charge=lambda p: 3 * p.n, right_side=lambda p: 2 * _tau_1(p))
+def _recompute_part2(claim: Any, result: Result) -> Iterator[CrossCheck]:
+    audit, rows = Audit(claim, result), _plain.sample_of(result.witness.data)
+    above, below = (
+        rows.risk(audit.net.outputs(rows.x, audit.move, gates_at=at)) for at in audit.gate_moves
+    )
+    audit.rounding += 1e-12
+    yield from audit.attains(np.log(above / below), radius=claim.R_B, gate_radius=claim.R_V)
+    yield audit.covers(_gate_changes(audit.net, rows.x, claim.R_V, claim.R_B).sum(axis=0))
+
+
+@second_computation(LemmaA7Part3, charge=_sphere_charge, right_side=_tau_3)
+def recompute_linearization(claim: Any, result: Result) -> Iterator[CrossCheck]:
+    audit = Audit(claim, result)
+    net, x, move = audit.net, audit.x, audit.move
+    error = net.outputs(x, move) - net.outputs(x, move, gates_at=0.0)
+    yield from audit.attains(abs(error), radius=claim.R_V)
+    yield audit.covers(_linearization_errors(net, audit.directions(), claim.R_V))
+    if claim.d == 1:
+        flips = np.cbrt(claim.R_V * claim.m * DENSITY / 4) ** 2
+        yield from _follows_law(claim, result, 3 / 4 * (DENSITY / 4) ** (1 / 3), flips)
+
+
+@second_computation(LemmaA7Part4, charge=_sphere_charge, right_side=_tau_3)
+def _recompute_part4(claim: Any, result: Result) -> Iterator[CrossCheck]:
+    audit, nodes = Audit(claim, result), _plain.nodes_of(claim.distribution)
+    actual = nodes.risk(audit.net.outputs(nodes.x, audit.move))
+    linear = nodes.risk(audit.net.outputs(nodes.x, audit.move, gates_at=0.0))
+    audit.rounding += 1e-12
+    yield from audit.attains(np.log(actual / linear), radius=claim.R_V)
+    yield audit.covers(_linearization_errors(audit.net, nodes.x, claim.R_V))

@@ -1,14 +1,23 @@
 """Lemma A.8: generalization of the linearized network."""
 
 import dataclasses
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
+import numpy as np
 from jaxtyping import PRNGKeyArray
 
 from .. import bounds, suprema
-from .._claims import Bound, Inequality
+from .._claims import Bound, Inequality, Result
 from ..data import Distribution, dimension
 from ..suprema import as_sign
+from . import _plain
+from ._audit import Audit, unit
+from ._cases import Case, Hunt
+from ._comparison import CrossCheck, same
+from ._cross_checks import second_computation
+from ._printed import tau_n
+from ._ranges import BALL, DELTA, FEW, SAMPLES
 from ._statement import NOISY_GRID, Probable, network_and_sample
 
 
@@ -42,3 +51,27 @@ class LemmaA8(Probable):
         return Inequality(
             found.lower, bound, lhs_upper=found.upper, witness={"supremum": found, "x": x, "y": y}
         )
+
+
+CASES = [Case(LemmaA8(), label="R − R̂"), Case(LemmaA8(sign=-1.0), label="R̂ − R")]
+HUNTS = [Hunt(LemmaA8(), DELTA | BALL | SAMPLES | {"sign": [1.0, -1.0]}, options=FEW)]
+
+
+# The second computation, by other means than `bound` and `draw`.
+
+
+@second_computation(LemmaA8, charge=6, right_side=lambda p: p.rho * p.R_V * tau_n(p))
+def _recompute(claim: Any, result: Result) -> Iterator[CrossCheck]:
+    audit, nodes = Audit(claim, result), _plain.nodes_of(claim.distribution)
+    net, rows = audit.net, _plain.sample_of(result.witness.data)
+
+    def gap(move: np.ndarray) -> float:
+        population, sample = (r.risk(net.outputs(r.x, move, gates_at=0.0)) for r in (nodes, rows))
+        return claim.sign * (population - sample)
+
+    audit.rounding += 1e-12
+    yield same("the size of the sample", len(rows.x), claim.n)
+    yield from audit.attains(gap(audit.move), radius=claim.R_V)
+    slope = claim.sign * (net.gradient(nodes) - net.gradient(rows))
+    uphill = claim.R_V * unit(slope.reshape(1, -1)).reshape(slope.shape)
+    yield audit.covers([gap(share * uphill) for share in np.linspace(-1, 1, 9)])

@@ -1,11 +1,20 @@
 """Lemma A.9: each step lowers the risk under its own features."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
 from .. import bounds
-from .._claims import Bound, Inequality
+from .._claims import Bound, Inequality, Result
+from ._cases import Case, Hunt
+from ._comparison import CrossCheck, same
+from ._cross_checks import second_computation
+from ._ranges import RUNS, SOME, decades
+from ._reruns import first_steps, step_risks
 from ._trajectory import AboutRuns, split_for_run
 
 
@@ -39,3 +48,21 @@ class LemmaA9(AboutRuns):
             given=(scaled <= jnp.array([jnp.inf, 8, 4]))[:, None],
             witness=run.witness(eta),
         )
+
+
+CASES = [Case(LemmaA9(), label="η up to 16/ρ²", method="draws")]
+HUNTS = [Hunt(LemmaA9(), RUNS | {"step_size": decades(1e-9, 1e9)}, options=SOME)]
+
+
+# The second computation, by other means than `bound` and `draw`.
+
+
+@second_computation(LemmaA9)
+def _recompute(claim: Any, result: Result) -> Iterator[CrossCheck]:
+    net, rows, eta, path = first_steps(claim, result)
+    steps, before = len(path) - 1, step_risks(net, rows, path[:-1], path[:-1])
+    squares = np.array([np.sum(net.gradient(rows, move) ** 2) for move in path[:-1]])
+    factors = np.array([[eta * (1 - eta * claim.rho**2 / 8)], [0], [eta / 2]])
+    falls, slack = before - step_risks(net, rows, path[1:], path[:-1]), 1e-9 * before
+    yield same("the promised falls", result.witness.lhs[:, :steps], factors * squares, slack=slack)
+    yield same("the falls in risk", result.witness.rhs[:, :steps], falls, slack=slack)

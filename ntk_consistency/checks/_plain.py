@@ -4,6 +4,7 @@ Nothing here calls the package's own model, so that a fault in one shows against
 """
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -108,3 +109,37 @@ def descend_in_the_limit(rows: Rows, steps: int) -> Path:
         logits[step + 1] = gram @ coefficients[step + 1]
     norms = np.sqrt(np.abs(np.sum(coefficients * logits, axis=1)))
     return Path(coefficients, rows.risk(logits), norms)
+
+
+class Reference(NamedTuple):
+    weights: Callable[[np.ndarray], np.ndarray]  # Ū∞
+    outputs: Callable[[np.ndarray], np.ndarray]
+    norm: float
+
+    def move(self, net: Net) -> np.ndarray:
+        """Ū − W₀, by equation 2.1."""
+        return net.signs[:, None] * self.weights(net.start) / (net.rho * math.sqrt(len(net.signs)))
+
+
+def reference_of(claim: Any, nodes: Rows, *, one_sided: bool = False) -> Reference:
+    """The claim's own, or else the default: of norm 4 along E[y·x]."""
+    if (model := claim.reference) is not None:
+        return Reference(_in_float64(model.weights), _in_float64(model), float(model.norm))
+    mean = (nodes.mass * (2 * nodes.p - 1)) @ nodes.x
+    # Where E[y·x] is only rounding, so is its direction, which then cannot be computed twice.
+    u = 4 * mean / np.linalg.norm(mean) if np.linalg.norm(mean) > 1e-7 else np.nan * mean
+    if not mean.any():
+        u = 4 * np.eye(1, len(mean))[0]
+    if one_sided:
+        return Reference(
+            lambda v: np.outer(v @ u >= 0, u), lambda x: limit_kernel(x, u[None])[:, 0], 4
+        )
+    return Reference(lambda v: np.tile(u, (len(v), 1)), lambda x: x @ u / 2, 4)
+
+
+def _in_float64(function: Callable[[Any], Any]) -> Callable[[np.ndarray], np.ndarray]:
+    def call(rows: np.ndarray) -> np.ndarray:
+        with jax.enable_x64(True):
+            return np.asarray(function(jax.numpy.asarray(rows)))
+
+    return call

@@ -49,6 +49,10 @@ class Statement(Claim):
         if "distribution" in parameters:
             require_distribution(parameters["distribution"])
 
+    @property
+    def _is_erratum(self) -> bool:
+        return getattr(self, "repaired", None) is False
+
     def _on_data(self, population: Finite) -> Self:
         """This statement on a data set: its examples, or else its dimension, if it has either."""
         parameters = self._parameters()

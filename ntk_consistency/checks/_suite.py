@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ..data import Empirical, Task
-from ._catalogue import ALIASES, CASES, Case
+from ._cases import Case
+from ._catalogue import ALIASES, CASES
 from ._statement import Inapplicable, Statement
 
 

@@ -9,8 +9,8 @@ import pytest
 
 import ntk_consistency as ntk
 from ntk_consistency import checks, data
-from ntk_consistency.checks._catalogue import TWO_POINTS
 from ntk_consistency.checks._corollary_23 import weighted_sample
+from ntk_consistency.checks._early_stopping import TWO_POINTS
 from ntk_consistency.checks._wide_limit import LimitError, excess_within, risk_within
 from tests import plain
 

@@ -1,9 +1,13 @@
 """One figure of a result, against the limits that an independent computation puts on it."""
 
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import special
+
+from ._plain import Net
 
 DEVIATIONS = 7.0  # a right figure is this far from its law about once in 10¹¹
 ROUNDING = 1e-7  # relative; an arccosine near 1 loses half of the digits
@@ -52,3 +56,16 @@ def mean_is(
 ) -> CrossCheck:
     """For draws whose standard deviation is at most `spread`."""
     return same(what, draws.mean(), mean, slack=slack + DEVIATIONS * spread / math.sqrt(len(draws)))
+
+
+def is_gaussian(weights: np.ndarray, shape: tuple[int, ...]) -> Iterator[CrossCheck]:
+    size, level = weights.size, special.ndtr(-DEVIATIONS)
+    yield same("the number of weights", size, math.prod(shape))
+    yield same("the mean weight", weights.mean(), 0, slack=DEVIATIONS / math.sqrt(size))
+    low, high = special.gammaincinv(size / 2, level), special.gammainccinv(size / 2, level)
+    yield between("the mean squared weight", np.mean(weights**2), 2 * low / size, 2 * high / size)
+
+
+def is_initial(net: Net, shape: tuple[int, int]) -> Iterator[CrossCheck]:
+    yield from is_gaussian(net.start, shape)
+    yield same("the mean sign", net.signs.mean(), 0, slack=DEVIATIONS / math.sqrt(shape[0]))

@@ -1,0 +1,25 @@
+"""An instance that `check` runs, and the ranges over which `falsify` attacks a statement."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any, Literal, NamedTuple
+
+from .._claims import Claim, Verdict
+
+
+class Case(NamedTuple):
+    claim: Claim
+    expected: Verdict = Verdict.holds
+    label: str = ""
+    # "draws" where a search could afford only a few hundred evaluations, at several seconds of
+    # compiling. `falsify` searches those too.
+    method: Literal["auto", "draws"] = "auto"
+
+
+class Hunt(NamedTuple):
+    """The arguments of one call of `falsify`."""
+
+    claim: Claim
+    over: Mapping[str, Any]
+    label: str = ""
+    options: Mapping[str, Any] = MappingProxyType({})
