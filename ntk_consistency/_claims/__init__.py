@@ -24,7 +24,7 @@ from ._statement import at_most as at_most
 from ._statement import call_text as call_text
 from ._statement import claim_source as claim_source
 from ._statement import describe as describe
-from ._statement import field_kinds as field_kinds
+from ._statement import field_types as field_types
 from ._statement import name_of as name_of
 from ._statement import parameter_text as parameter_text
 from ._statement import parameters_of as parameters_of

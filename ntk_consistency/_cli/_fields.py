@@ -6,12 +6,12 @@ import dataclasses
 import difflib
 import enum
 import math
-import re
+import types
 from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
-from .._claims import Range
+from .._claims import Range, field_types
 
 _EXAMPLES = {"--set": "--set n=100", "--over": "--over n=100,400 or --over delta=1e-3:0.1:log"}
 _MOST_DIGITS = 308  # so that the number is also a float
@@ -78,32 +78,29 @@ def _tuple(text: str) -> tuple[Any, ...]:
     return tuple(value) if isinstance(value, tuple | list) else (value,)
 
 
-# For each word of an annotation, in the order tried: how to read it, and what to ask for.
-_READERS: dict[str, tuple[Callable[[str], Any], str]] = {
-    "None": (_none, "none"),
-    "bool": (_truth, "true or false"),
-    "int": (_whole, "a whole number, such as 100 or 1e6"),
-    "float": (_real, "a number, such as 0.05 or 1e-9"),
-    "str": (str, "text"),
+Reader = tuple[Callable[[str], Any], str]  # how to read a value, and what to ask for
+
+_READERS: dict[Any, Reader] = {  # in the order tried
+    types.NoneType: (_none, "none"),
+    bool: (_truth, "true or false"),
+    int: (_whole, "a whole number, such as 100 or 1e6"),
+    float: (_real, "a number, such as 0.05 or 1e-9"),
+    **dict.fromkeys([tuple, list, Sequence], (_tuple, 'a list, such as "(2, 3)"')),
+    str: (str, "text"),
 }
 
 
-def _readers(field: dataclasses.Field, current: Any) -> list[tuple[Callable[[str], Any], str]]:
-    kind = type(current) if isinstance(current, enum.Enum) else field.type
-    if isinstance(kind, enum.EnumType):
-        members = dict(kind.__members__)
-        return [(members.__getitem__, " or ".join(members))]
-    text = kind.__name__ if isinstance(kind, type) else str(kind)
-    text = re.sub(r"typing\.|Union", "", text).replace("Optional", "None")
-    if choices := re.search(r"Literal(\[.*?\])", text):
-        values = {str(value): value for value in ast.literal_eval(choices[1])}
-        return [(values.__getitem__, " or ".join(values))]
-    words = set(re.findall(r"\w+", text))
-    if words & {"tuple", "Tuple", "list", "List", "Sequence"}:
-        return [(_tuple, 'a list, such as "(2, 3)"')]
-    if not words <= _READERS.keys():  # such as Any, or an array
-        words = {type(current).__name__, *words & {"None"}}
-    return [reader for word, reader in _READERS.items() if word in words]
+def _readers(field: dataclasses.Field, current: Any) -> list[Reader]:
+    kinds = field_types(field)
+    origins = [get_origin(kind) or kind for kind in kinds]
+    if isinstance(current, enum.Enum) or any(o not in [*_READERS, Literal] for o in origins):
+        origins.append(type(current))  # which says more than Any, say
+    named = {str(v): v for kind in kinds if get_origin(kind) is Literal for v in get_args(kind)}
+    named |= {
+        n: v for o in origins if isinstance(o, enum.EnumType) for n, v in o.__members__.items()
+    }
+    choices = [(named.__getitem__, " or ".join(named))] if named else []
+    return choices + [reader for kind, reader in _READERS.items() if kind in origins]
 
 
 def read_value(field: dataclasses.Field, current: Any, text: str) -> Any:
@@ -113,7 +110,7 @@ def read_value(field: dataclasses.Field, current: Any, text: str) -> Any:
             return read(text)
         except (ValueError, KeyError, ArithmeticError, SyntaxError, TypeError):
             continue
-    wanted = [what for read, what in readers if read is not _none]
+    wanted = dict.fromkeys(what for read, what in readers if read is not _none)
     if not wanted:
         raise ValueError(
             f"{field.name} is not a number, a truth value or text, so it cannot be given on the "

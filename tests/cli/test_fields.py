@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ntk_consistency as ntk
+from ntk_consistency._claims._statement import field_kinds
 from ntk_consistency._cli._fields import fields_of, read_value, read_values
 
 
@@ -32,6 +33,8 @@ class Kinds:
     shape: tuple[int, ...] = ()
     anything: Any = 0.5
     function: Callable = abs
+    in_text: "Optional[Literal['left', 3]]" = "left"  # noqa: UP045
+    unknown: "Missing.Array | None" = 0.5
 
 
 def read(name, text, reader=read_value):
@@ -53,6 +56,10 @@ def read(name, text, reader=read_value):
         ("norm", "spectral", Norm.spectral),
         ("shape", "2,3", (2, 3)),
         ("anything", "2", 2.0),
+        ("in_text", "3", 3),
+        ("in_text", "none", None),
+        ("unknown", "2", 2.0),
+        ("unknown", "none", None),
     ],
 )
 def test_a_value_gets_its_fields_type(name, text, value):
@@ -89,6 +96,15 @@ def test_ranges_and_text():
 def test_a_bad_value_names_the_cure(name, text, message):
     with pytest.raises(ValueError, match=message):
         read(name, text, read_values)
+
+
+def test_an_annotation_that_cannot_be_resolved_does_not_hide_the_others():
+    class Local(ntk.Claim):
+        other: "Missing[float]" = None
+        level: "float | None" = 1
+        n: "Optional[int]" = 2  # noqa: UP045
+
+    assert field_kinds(Local) == {"level": float, "n": int}
 
 
 def results(done):

@@ -6,6 +6,7 @@ from ._claim import Claim as Claim
 from ._claim import Remarking as Remarking
 from ._claim import checked_bound as checked_bound
 from ._claim import field_kinds as field_kinds
+from ._claim import field_types as field_types
 from ._claim import for_host as for_host
 from ._claim import for_tracing as for_tracing
 from ._describe import Plain as Plain

@@ -3,7 +3,6 @@
 import abc
 import dataclasses
 import functools
-import re
 import types
 import typing
 from collections.abc import Callable
@@ -58,19 +57,30 @@ class Remarking(Claim):
     def remarks(self, result: Any) -> tuple[str, ...]: ...
 
 
+def field_types(field: dataclasses.Field) -> tuple[Any, ...]:
+    """The members of a field's annotation if it is a union, and otherwise that one type.
+
+    An annotation in text may use the builtins and `typing`. With another name it counts as `Any`,
+    since the scope that knew the name may be gone: a function, or a file that a command ran.
+    """
+    names = vars(typing) | {"typing": typing}
+    alone = types.SimpleNamespace(__annotations__={"field": field.type})
+    try:
+        (kind,) = typing.get_type_hints(alone, names, include_extras=True).values()
+    except Exception:  # the text may be any expression
+        return (Any, types.NoneType) if str(field.type).endswith("None") else (Any,)
+    is_union = typing.get_origin(kind) in (typing.Union, types.UnionType)
+    return typing.get_args(kind) if is_union else (kind,)
+
+
 @functools.cache
 def field_kinds(cls: type) -> dict[str, type]:
     """`float` or `int` for each field annotated so, with or without `| None`."""
     kinds = {}
     for field in dataclasses.fields(cls):
-        if isinstance(field.type, str):  # under `from __future__ import annotations`
-            words = set(re.findall(r"\w+", field.type)) - {"typing", "Optional", "Union", "None"}
-            members = {{"float": float, "int": int}.get(word) for word in words}
-        elif typing.get_origin(field.type) in (typing.Union, types.UnionType):
-            members = set(typing.get_args(field.type)) - {type(None)}
-        else:
-            members = {field.type} if field.type in (float, int) else set()
-        if members and members <= {float, int} and not field.metadata.get("static"):
+        members = [kind for kind in field_types(field) if kind is not types.NoneType]
+        is_number = members and all(kind in (float, int) for kind in members)
+        if is_number and not field.metadata.get("static"):
             kinds[field.name] = float if float in members else int
     return kinds
 
