@@ -12,7 +12,7 @@ from rich import box
 from rich.cells import cell_len
 from rich.console import Console
 from rich.padding import Padding
-from rich.table import Column, Table
+from rich.table import Table
 from rich.text import Text
 
 LOOSENESS = "the factor by which the bound could shrink."
@@ -71,8 +71,8 @@ class Screen:
         headings = [headings[at]._replace(text=self._shown(headings[at].text).plain) for at in kept]
         shown = [[[self._shown(row[at]) for at in kept] for row in rows] for rows in sections]
         rows = [row for section in shown for row in section]
-        if widths := self._widths(headings, rows):
-            self._columns(headings, widths, shown)
+        if _least_width(headings, rows) <= self.console.width:
+            self._columns(headings, shown)
         else:
             for row in rows:
                 self._block(headings, row)
@@ -80,36 +80,16 @@ class Screen:
             lines = [f"{h.text}: {legend[h.text]}" for h in headings if h.text in legend]
             self.print("\n".join(["", *lines]), style="dim")
 
-    def _columns(
-        self, headings: Sequence[Heading], widths: list[int], sections: list[list[list[Text]]]
-    ) -> None:
-        columns = [
-            Column(
-                Text(heading.text), width=width, justify="right" if heading.is_number else "left"
-            )
-            for heading, width in zip(headings, widths, strict=True)
-        ]
-        table = Table(*columns, box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0), show_edge=False)
-        table.pad_edge, table.width = False, sum(widths) + _GAP * (len(widths) - 1)
+    def _columns(self, headings: Sequence[Heading], sections: list[list[list[Text]]]) -> None:
+        table = Table(box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0), show_edge=False, pad_edge=False)
+        for heading in headings:
+            side = "right" if heading.is_number else "left"
+            table.add_column(Text(heading.text), justify=side, no_wrap=not heading.wraps)
         for section in sections:
             for row in section:
                 table.add_row(*row)
             table.add_section()
         self.console.print(table)
-
-    def _widths(
-        self, headings: Sequence[Heading], rows: Sequence[Sequence[Text]]
-    ) -> list[int] | None:
-        columns = [[h.text, *(row[at].plain for row in rows)] for at, h in enumerate(headings)]
-        widths = [max(map(cell_len, column)) for column in columns]
-        excess = sum(widths) + _GAP * (len(widths) - 1) - self.console.width
-        for at, heading in enumerate(headings):
-            if heading.wraps and excess > 0:
-                longest_word = max(map(cell_len, " ".join(columns[at]).split()))
-                spare = widths[at] - max(longest_word, _NARROWEST_PROSE)
-                saved = max(0, min(excess, spare))
-                widths[at], excess = widths[at] - saved, excess - saved
-        return widths if excess <= 0 else None
 
     def _block(self, headings: Sequence[Heading], row: Sequence[Text]) -> None:
         cells = [(heading, cell) for heading, cell in zip(headings, row, strict=True) if cell]
@@ -130,6 +110,17 @@ class Screen:
         plain = "".join(c if c.isprintable() or c == "\n" else " " for c in plain)
         encoding = self.console.encoding
         return Text(plain.encode(encoding, "backslashreplace").decode(encoding), style)
+
+
+def _least_width(headings: Sequence[Heading], rows: Sequence[Sequence[Text]]) -> int:
+    """Rich narrows all columns that wrap to one width, and would cut a longer word."""
+    columns = [
+        (h.wraps, [h.text, *(row[at].plain for row in rows)]) for at, h in enumerate(headings)
+    ]
+    words = " ".join(cell for wraps, cells in columns if wraps for cell in cells).split()
+    prose = max([_NARROWEST_PROSE, *map(cell_len, words)]) + 1  # the last column has no padding
+    widths = [(wraps, max(map(cell_len, cells))) for wraps, cells in columns]
+    return sum((min(width, prose) if wraps else width) + _GAP for wraps, width in widths) - _GAP
 
 
 def _strict(value: Any) -> Any:

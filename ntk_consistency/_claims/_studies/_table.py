@@ -118,16 +118,17 @@ class Tabular(abc.ABC):
 
 
 def text_lines(table: Table) -> list[str]:
-    rows = [table.columns, *_shown(table)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    layout = list(zip(widths, table.holds_text(), strict=True))
-    return [
-        "  ".join(
-            cell.ljust(width) if is_text else cell.rjust(width)
-            for cell, (width, is_text) in zip(row, layout, strict=True)
-        ).rstrip()
-        for row in rows
-    ]
+    import rich.console  # 0.1 s that most calls need not pay
+    import rich.table
+
+    grid = rich.table.Table.grid(padding=(0, 2))
+    for is_text in table.holds_text():
+        grid.add_column(justify="left" if is_text else "right")
+    for row in (table.columns, *_shown(table)):
+        grid.add_row(*row)
+    console = rich.console.Console(width=10**6, markup=False, emoji=False)  # no cell wraps
+    lines = console.render_lines(grid, pad=False)
+    return ["".join(part.text for part in line).rstrip() for line in lines]
 
 
 def html_table(table: Table) -> str:
