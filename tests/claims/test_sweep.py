@@ -142,11 +142,14 @@ def test_text_stays_text_in_a_spreadsheet_and_a_notebook(awkward):
     assert [row["label"] for row in rows] == [AWKWARD[0], "'=1+1", "' @SUM(A1)", *AWKWARD[3:]]
     assert (rows[0]["draws (field)"], rows[0]["draws"]) == ("-1e-09", "1")
     assert "<i>" not in awkward._repr_html_()
+    assert AWKWARD[3] in str(awkward)
 
 
 def test_text_stays_text_in_latex(awkward):
     assert r"50\% of \$x\_1 \& \textbackslash{}y & $-1 \times 10^{-9}$" in awkward.to_latex()
     assert awkward.to_latex().isascii()
+    assert r"\ensuremath{\delta}" in awkward.to_latex()
+    assert r"Erd\H{o}s, {[}U+4E2D]" in awkward.to_latex()
     with pytest.raises(ValueError, match="columns must be a list of names"):
         awkward.to_latex(columns=["loosenes"])
 

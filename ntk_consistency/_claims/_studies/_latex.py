@@ -1,37 +1,16 @@
 """Text and numbers for pdflatex, in commands that need no package."""
 
+import re
 import unicodedata
 
-_GREEK = """alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi - pi rho
-varsigma sigma tau upsilon varphi chi psi omega"""
-_MATHS = {
-    **{chr(ord("α") + place): name for place, name in enumerate(_GREEK.split()) if name != "-"},
-    **{"Γ": "Gamma", "Δ": "Delta", "Θ": "Theta", "Λ": "Lambda", "Ξ": "Xi", "Π": "Pi"},
-    **{"Σ": "Sigma", "Φ": "Phi", "Ψ": "Psi", "Ω": "Omega", "ϵ": "epsilon", "ϕ": "phi"},
-    **{"≤": "le", "≥": "ge", "≠": "ne", "≈": "approx", "∈": "in", "∞": "infty", "→": "to"},
-    **{"×": "times", "·": "cdot", "±": "pm", "√": "surd", "‖": "|", "ℓ": "ell", "…": "ldots"},
-}
-_ACCENTS = {
-    **{"\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0304": "=", "\u0306": "u"},
-    **{"\u0307": ".", "\u0308": '"', "\u030a": "r", "\u030b": "H", "\u030c": "v", "\u0327": "c"},
-}
-_COMMANDS = {
-    **{sign: "\\" + sign for sign in "#$%&_{}"},
+from pylatexenc.latexencode import UnicodeToLatexEncoder
+
+# For most other characters, pylatexenc gives a command of some package.
+_NEEDS_NO_PACKAGE = re.compile("(?![«»ÐÞðþĄąĐđĘęĮįŉŊŋŲų])[ -~¡-žΑ-ωϕϵ⁰-⁹₀-₉‖ℓ…–—−√∞≈≠≤≥∈→∑∏∫∂∇∀∃]")
+_GUARDED = {
     **{sign: f"{{{sign}}}" for sign in "[*-`'"},  # or they extend a command, or form a ligature
-    **{sign: f"$\\{name}$" for sign, name in _MATHS.items()},
-    **{chr(ord("₀") + digit): f"$_{digit}$" for digit in range(10)},
-    **{sign: f"$^{digit}$" for digit, sign in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
     "|": r"\textbar{}",
     '"': r"\texttt{\char34}",
-    "−": "$-$",
-    "–": "{--}",
-    "ß": r"\ss{}",
-    "ø": r"\o{}",
 }
 
 
@@ -48,12 +27,16 @@ def latex_number(text: str) -> str:
     return f"${factor}10^{{{int(power)}}}$"
 
 
+def _code(sign: str) -> str:
+    return f"{{[}}U+{ord(sign):04X}]"
+
+
+_encode = UnicodeToLatexEncoder(
+    replacement_latex_protection="braces-after-macro",
+    unknown_char_policy=_code,
+    unknown_char_warning=False,
+).unicode_to_latex
+
+
 def _character(sign: str) -> str:
-    if sign in _COMMANDS:
-        return _COMMANDS[sign]
-    letter, *marks = unicodedata.normalize("NFD", sign)
-    if " " <= sign <= "~":
-        return sign
-    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
-        return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
-    return f"{{[}}U+{ord(sign):04X}]"  # pdflatex has no glyph for it
+    return _GUARDED.get(sign) or (_encode if _NEEDS_NO_PACKAGE.match(sign) else _code)(sign)
