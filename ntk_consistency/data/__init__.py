@@ -12,6 +12,7 @@ from ._distribution import require_distribution as require_distribution
 from ._finite import Empirical, Finite
 from ._idx import STEMS as STEMS
 from ._idx import find_files as find_files
+from ._idx import unpacked as unpacked
 from ._quadrature import gauss_rule as gauss_rule
 from ._rows import unit_rows, with_bias
 from ._task import Task, load_task

@@ -4,6 +4,7 @@ import gzip
 import math
 import re
 import zlib
+from collections.abc import Container
 from pathlib import Path
 
 import numpy as np
@@ -15,36 +16,27 @@ STEMS = {
     "x_test": "t10k-images-idx3-ubyte",
     "y_test": "t10k-labels-idx1-ubyte",
 }
+# The prefix names the data set, as "emnist-digits-" does.
 _NAME = re.compile(
-    r"(?P<prefix>\w.*?)??(?P<split>train|t10k|test)[-_.](?P<part>images|labels)[-_.]idx\d[-_.]ubyte"
-    r"( ?\(\d+\))?(\.gz)?"  # browsers number a second download
+    r"(?P<prefix>\w.*|)(?P<split>train|t10k|test)-(?P<part>images|labels)[-.]idx\d-ubyte(\.gz)?"
 )
 _USUAL_FOLDERS = ("", "raw", "MNIST/raw", "FashionMNIST/raw")
 
 Files = dict[str, Path]  # keyed as STEMS is
 
 
-def _prefix(path: Path) -> str | None:
-    """What stands before "train" or "test", such as "emnist-digits-". None for other files."""
-    match = _NAME.fullmatch(path.name.lower())
-    return match and (match["prefix"] or "")
-
-
 def is_idx_name(path: Path) -> bool:
-    return _prefix(path) is not None
+    return bool(_NAME.fullmatch(path.name))
 
 
 def _sets_in(folder: Path) -> dict[str, Files]:
-    """The folder's data sets, by the prefix of their names."""
-    paths = [path for path in folder.glob("*") if is_idx_name(path)]
-    # Some archives unpack to a folder named like each file.
-    paths += [inner for path in paths if path.is_dir() for inner in path.iterdir()]
+    """The folder's data sets, by their prefix. Some archives unpack each file into a folder."""
     sets: dict[str, Files] = {}
-    for path in sorted(paths, key=lambda path: (len(str(path)), path)):  # unpacked before .gz
-        if path.is_file() and (match := _NAME.fullmatch(path.name.lower())):
+    for path in sorted([*folder.glob("*"), *folder.glob("*-ubyte*/*")]):  # unpacked before .gz
+        if (match := _NAME.fullmatch(path.name)) and path.is_file():
             side = "x" if match["part"] == "images" else "y"
             split = "train" if match["split"] == "train" else "test"
-            sets.setdefault(match["prefix"] or "", {}).setdefault(f"{side}_{split}", path)
+            sets.setdefault(match["prefix"], {}).setdefault(f"{side}_{split}", path)
     return sets
 
 
@@ -54,7 +46,7 @@ def find_files(root: Path) -> Files:
 
 
 def _only_set_under(root: Path) -> Files:
-    folders = [root, root / "raw", root / "gzip", *root.glob("*/raw"), *root.glob("*/raw/gzip")]
+    folders = [root, root / "raw", root / "gzip", *root.glob("*/raw")]
     sets = [files for folder in folders for files in _sets_in(folder).values()]
     if len(sets) > 1:
         examples = sorted(str(min(files.values())) for files in sets)
@@ -65,16 +57,20 @@ def _only_set_under(root: Path) -> Files:
     return sets[0] if sets else {}
 
 
+def wanted_keys(present: Container[str]) -> list[str]:
+    """Those of the training split, and of the test split if any part of it is there."""
+    has_test = "x_test" in present or "y_test" in present
+    return [key for key in STEMS if has_test or key.endswith("train")]
+
+
 def read_idx(path: Path) -> dict[str, np.ndarray]:
     """The data set in a folder, or the one that a file belongs to."""
-    if path.is_dir():
-        files = find_files(path) or _only_set_under(path)
-    else:
+    if match := _NAME.fullmatch(path.name):
         folder = path.parent.parent if is_idx_name(path.parent) else path.parent
-        files = _sets_in(folder)[_prefix(path) or ""]
-    has_test = "x_test" in files or "y_test" in files
-    wanted = [key for key in STEMS if has_test or key.endswith("train")]
-    if missing := [STEMS[key] for key in wanted if key not in files]:
+        files = _sets_in(folder).get(match["prefix"], {})
+    else:
+        files = find_files(path) or _only_set_under(path)
+    if missing := [STEMS[key] for key in wanted_keys(files) if key not in files]:
         raise ValueError(
             f"{path} has no {' or '.join(missing)} (gzipped or not), nor do raw/ and */raw/. "
             "Pass the folder that holds the IDX files, or an .npz file."
@@ -82,13 +78,17 @@ def read_idx(path: Path) -> dict[str, np.ndarray]:
     return {key: _read(file, images=key.startswith("x")) for key, file in files.items()}
 
 
-def _read(path: Path, *, images: bool) -> np.ndarray:
-    content = path.read_bytes()
-    if content.startswith(b"\x1f\x8b"):  # browsers unpack files without renaming them
+def unpacked(path: Path, *, most: int = -1) -> bytes:
+    """The content says whether a file is gzipped, as browsers unpack files but keep their names."""
+    with path.open("rb") as file:
         try:
-            content = gzip.decompress(content)
-        except (EOFError, OSError, zlib.error) as error:
+            return (gzip.open(file) if file.peek().startswith(b"\x1f\x8b") else file).read(most)
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise ValueError(f"{path} is truncated or damaged ({error}). Fetch it again.") from None
+
+
+def _read(path: Path, *, images: bool) -> np.ndarray:
+    content = unpacked(path)
     if len(content) < 4 or content[:2] != b"\0\0" or content[2] not in _DTYPES:
         raise ValueError(
             f"{path} is not an IDX file: it starts with {content[:8]!r}. Fetch it again."

@@ -5,9 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ._idx import STEMS
-
-_DIRECTORY_ENTRY = b"PK\x01\x02"
+from ._idx import wanted_keys
 
 
 def read_npz(path: Path) -> dict[str, np.ndarray]:
@@ -23,8 +21,7 @@ def read_npz(path: Path) -> dict[str, np.ndarray]:
             names = {
                 f"{key}_train" if key in ("x", "y") else key: name for key, name in names.items()
             }
-        has_test = "x_test" in names or "y_test" in names
-        wanted = [key for key in STEMS if has_test or key.endswith("train")]
+        wanted = wanted_keys(names)
         if any(key not in names for key in wanted):
             raise ValueError(
                 f"{path} has the keys {archive.files}. It needs x_train, y_train, x_test and "
@@ -45,8 +42,8 @@ def _require_intact(path: Path) -> None:
         with zipfile.ZipFile(path) as archive:
             if member := archive.testzip():
                 raise zipfile.BadZipFile(f"the checksum or header of {member} is wrong")
-            # A wrong length makes one entry swallow those after it, such as the test split.
-            if any(_DIRECTORY_ENTRY in entry.comment for entry in archive.infolist()):
+            # NumPy writes no comments, but a wrong length turns the later entries into one.
+            if any(entry.comment for entry in archive.infolist()):
                 raise zipfile.BadZipFile("its list of arrays is broken")
     except Exception as error:  # zipfile and each decompressor have many kinds of their own
         raise ValueError(f"{path} is damaged ({error}). Copy or save it again.") from None

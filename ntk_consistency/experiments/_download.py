@@ -1,13 +1,11 @@
 """Fetching MNIST, by Yann LeCun, Corinna Cortes and Christopher Burges."""
 
-import gzip
 import hashlib
 import tempfile
-import zlib
 from pathlib import Path
 
 from .._support import FilePath, atomic_write, progress_bar, require_writable
-from ..data import STEMS, find_files
+from ..data import STEMS, find_files, unpacked
 
 MIRROR = "https://ossci-datasets.s3.amazonaws.com/mnist/"  # the one that torchvision uses
 
@@ -50,12 +48,9 @@ def download_mnist(folder: FilePath, *, mirror: str | None = None, progress: boo
 
 
 def _is_genuine(path: Path, key: str) -> bool:
-    with path.open("rb") as file:
-        is_packed = file.read(2) == b"\x1f\x8b"
     try:
-        with (gzip.open if is_packed else open)(path, "rb") as file:
-            return hashlib.sha256(file.read(_LONGEST_FILE)).hexdigest() == SHA256[key]
-    except (EOFError, gzip.BadGzipFile, zlib.error):
+        return hashlib.sha256(unpacked(path, most=_LONGEST_FILE)).hexdigest() == SHA256[key]
+    except ValueError:
         return False
 
 

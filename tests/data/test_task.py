@@ -136,7 +136,6 @@ def spelled(pattern, test="t10k"):
         ("KMNIST/raw", spelled("{}-ubyte"), False),
         (".", spelled("{}-ubyte"), True),
         (".", spelled("{}-ubyte", "test"), False),
-        (".", spelled("{}-ubyte")[:2] + spelled("{}-ubyte (1).gz")[2:], False),
     ],
 )
 def test_the_names_and_folders_of_mnists_relatives(tmp_path, subfolder, names, wrap):
