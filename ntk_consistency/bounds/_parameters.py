@@ -4,7 +4,7 @@ import functools
 import math
 import sys
 from collections.abc import Callable
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from .._support import as_count, as_number
 
@@ -65,21 +65,18 @@ def power(base: float, exponent: float) -> float:
         return exp(exponent * math.log(base))
 
 
-class Confidence(NamedTuple):
-    log_inverse: float  # L = ln(1/δ)
-    failure_probability: float
-
-
-def confidence(log_multiplier: float, delta: float | None, log_delta: float | None) -> Confidence:
-    """For a statement that may fail with probability exp(log_multiplier)·δ."""
+def confidence(
+    log_multiplier: float, delta: float | None, log_delta: float | None
+) -> tuple[float, float]:
+    """L = ln(1/δ), and the failure probability q = exp(log_multiplier)·δ."""
     if delta is not None:
         log_delta = math.log(delta)
     if log_delta is None:
         q = DEFAULT_FAILURE_PROBABILITY
-        return Confidence(log_multiplier - math.log(q), q)
+        return log_multiplier - math.log(q), q
     # Never 0, which would turn "almost always" into "always", for a search to refute.
     q = max(exp(log_multiplier + log_delta), sys.float_info.min)
-    return Confidence(-log_delta, float(f"{q:.14g}"))
+    return -log_delta, float(f"{q:.14g}")
 
 
 def log_edm(m: Whole, d: Whole) -> float:
