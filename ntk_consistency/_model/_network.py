@@ -11,6 +11,7 @@ from jax.lax import stop_gradient
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from .._support import (
+    PartlyFixed,
     as_count,
     as_number,
     as_real,
@@ -26,7 +27,7 @@ from .._support import (
 from ._gates import SHALLOW, closed_gates, preactivations
 
 
-class Network(eqx.Module):
+class Network(PartlyFixed):
     """f(x; W) = ρ/√m · Σⱼ aⱼ relu(wⱼ·x), with W = `init_weights` + `displacement`.
 
     The displacement is kept apart because it can be far below the rounding error of W₀. It is the
@@ -44,6 +45,7 @@ class Network(eqx.Module):
     rho: Float[Array, ""]
     displacement: Float[Array, "m d"]
     frozen: bool = eqx.field(static=True)
+    _fixed = ("signs", "init_weights", "rho")
 
     @standard_settings()
     def __init__(

@@ -1,4 +1,4 @@
-"""Which arrays of a model are its parameters, and the model that is linear in them."""
+"""A model's parameters, and the model that is linear in them."""
 
 from typing import Any
 
@@ -7,13 +7,13 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, PyTree
 
-from .._support import standard_settings
+from .._support import PartlyFixed, parameter_mask, standard_settings
 from ._network import Network, unchecked_copy
 
 Model = Any  # a callable pytree, from one example to a scalar
 
 
-class Linearized(eqx.Module):
+class Linearized(PartlyFixed):
     """f(x; at) + ⟨∇f(x; at), model − at⟩, called like `model`. It is an iterate of a frozen run.
 
     Attributes:
@@ -23,6 +23,7 @@ class Linearized(eqx.Module):
 
     model: Model
     at: Model
+    _fixed = ("at",)
 
     @standard_settings()
     def __call__(self, x: Any) -> Array:
@@ -38,30 +39,13 @@ class Linearized(eqx.Module):
 
 def split_model(model: Model) -> tuple[PyTree, PyTree]:
     """The parameters and the rest, each with `None` for the other, as `eqx.combine` takes them."""
-    parameters, rest = eqx.partition(model, _is_parameter(model))
+    parameters, rest = eqx.partition(model, parameter_mask(model))
     return jax.tree.map(jnp.asarray, parameters), rest
-
-
-def _is_parameter(tree: PyTree) -> PyTree:
-    def nowhere(node: PyTree) -> PyTree:
-        return jax.tree.map(lambda _: False, node)
-
-    def of_node(node: Any) -> PyTree:
-        if isinstance(node, Linearized):
-            return Linearized(_is_parameter(node.model), nowhere(node.at))
-        if isinstance(node, Network):
-            arrays = jax.tree.map(eqx.is_inexact_array, node)
-            return unchecked_copy(arrays, signs=False, init_weights=False, rho=False)
-        return nowhere(node) if isinstance(node, statistics) else eqx.is_inexact_array(node)
-
-    statistics = (eqx.nn.State, eqx.nn.StateIndex)
-    special = (Linearized, Network, *statistics)
-    return jax.tree.map(of_node, tree, is_leaf=lambda node: isinstance(node, special))
 
 
 def parameter_leaves(model: Model) -> list[Array]:
     """The parameters as they are stored, which may be with NumPy."""
-    return jax.tree.leaves(eqx.filter(model, _is_parameter(model)))
+    return jax.tree.leaves(eqx.filter(model, parameter_mask(model)))
 
 
 def parameter_bytes(model: Model) -> int:

@@ -38,3 +38,5 @@ from ._scalars import is_key as is_key
 from ._scalars import is_traced as is_traced
 from ._settings import claim_settings as claim_settings
 from ._settings import standard_settings as standard_settings
+from ._trainable import PartlyFixed as PartlyFixed
+from ._trainable import parameter_mask as parameter_mask

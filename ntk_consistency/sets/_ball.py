@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, PyTree
 
-from .._support import as_number
+from .._support import as_number, parameter_mask
 from ._regions import Balls, Product, Region, Vectors
 from ._set import Set, as_finite, as_shape
 
@@ -19,8 +19,9 @@ class Ball(Set):
 
     Args:
         radius: At least 0.
-        center: An array, or any pytree such as an Equinox model, whose floating-point arrays then
-            move together. By default, zeros of `shape`.
+        center: An array, or any pytree such as an Equinox model, whose parameters then move
+            together. They are what `train` would train: its floating-point arrays, but of a
+            `Network` only W, and never an `eqx.nn.State`. By default, zeros of `shape`.
         shape: Of the points, if there is no `center`.
         norm: `"l2"` limits the root of the sum of all squared moves (for a matrix, the Frobenius
             norm). `"rows"` limits that of each row, along the last axis, by itself.
@@ -46,10 +47,10 @@ class Ball(Set):
         self.center = _as_center(center, None if shape is None else as_shape("Ball", shape))
 
     def _arrays(self) -> list[Array]:
-        return [jnp.asarray(leaf) for leaf in jax.tree.leaves(self.center) if _moves(leaf)]
+        return list(map(jnp.asarray, jax.tree.leaves(_moving(self.center))))
 
     def _region(self) -> Region:
-        shapes = [np.shape(leaf) for leaf in jax.tree.leaves(self.center) if _moves(leaf)]
+        shapes = list(map(np.shape, jax.tree.leaves(_moving(self.center))))
         sizes = [int(np.prod(shape)) for shape in shapes]
         if self.norm == "l2":
             return Balls(sum(sizes), sum(sizes))
@@ -57,14 +58,14 @@ class Ball(Set):
         return Product.of(list(map(Balls, sizes, widths)))
 
     def _point(self, coordinates: Vectors) -> PyTree:
-        arrays = self._arrays()
+        arrays, structure = self._arrays(), jax.tree.structure(_moving(self.center))
         pieces = jnp.split(coordinates, np.cumsum([a.size for a in arrays[:-1]], dtype=int))
         reach = self._reach(arrays)
-        moved = iter(
+        moved = [
             (array + reach * piece.reshape(array.shape)).astype(array.dtype)
             for array, piece in zip(arrays, pieces, strict=True)
-        )
-        return jax.tree.map(lambda leaf: next(moved) if _moves(leaf) else leaf, self.center)
+        ]
+        return eqx.combine(jax.tree.unflatten(structure, moved), self.center)
 
     def _reach(self, arrays: list[Array]) -> Array:
         """The radius, less what adding a move to the centre can be rounded by."""
@@ -81,8 +82,9 @@ class Ball(Set):
         return jnp.all(jnp.array(finite)) & (self.radius >= 0)
 
 
-def _moves(leaf: Any) -> bool:
-    return eqx.is_array(leaf) and jnp.issubdtype(leaf.dtype, jnp.floating) and leaf.size > 0
+def _moving(center: PyTree) -> PyTree:
+    """The parameters that have entries, with `None` for all else."""
+    return eqx.filter(eqx.filter(center, parameter_mask(center)), lambda leaf: leaf.size > 0)
 
 
 def _as_center(center: PyTree, shape: tuple[int, ...] | None) -> PyTree:
@@ -95,7 +97,7 @@ def _as_center(center: PyTree, shape: tuple[int, ...] | None) -> PyTree:
     )
     if is_list or eqx.is_array_like(center):
         array = as_finite("Ball's center", center)
-        array = array if _moves(array) else array.astype(float)
+        array = array if jnp.issubdtype(array.dtype, jnp.floating) else array.astype(float)
         if shape is not None and array.shape not in ((), shape):
             raise ValueError(
                 f"Ball's center has the shape {array.shape}, but shape={shape}. Leave out shape."
@@ -103,10 +105,11 @@ def _as_center(center: PyTree, shape: tuple[int, ...] | None) -> PyTree:
         return array if shape is None else array + np.zeros(shape, array.dtype)
     if shape is not None:
         raise ValueError(f"Ball's center is a pytree, which has no shape {shape}. Leave out shape.")
-    if any(map(np.iscomplexobj, filter(eqx.is_inexact_array, leaves))):
+    moving = jax.tree.leaves(_moving(center))
+    if any(map(np.iscomplexobj, moving)):
         raise ValueError("Ball's center must be real. Hold real and imaginary parts apart.")
-    if not any(map(_moves, leaves)):
+    if not moving:
         raise ValueError(f"Ball's center holds no floating-point array to move: {center!r}.")
-    for leaf in filter(_moves, leaves):
+    for leaf in moving:
         as_finite("Ball's center", leaf)
     return center

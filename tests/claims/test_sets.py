@@ -1,14 +1,19 @@
 """Every point of a set's region lands in the set, and a bad set says what is wrong with it."""
 
+import chex
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import ntk_consistency as ntk
 from ntk_consistency import sets
+from tests import plain
+from tests.models import zoo
 
 pytestmark = pytest.mark.usefixtures("x64")
 
@@ -55,10 +60,87 @@ def test_a_ball_around_a_model_moves_all_its_floats_together():
     model = eqx.nn.MLP(2, 1, 3, 1, key=jax.random.key(0))
     ball = sets.Ball(0.5, center=model)
     moved = ball._point(ball._region().project(jnp.ones(13)))
-    before, after = (jax.tree.leaves(eqx.filter(each, eqx.is_array)) for each in (model, moved))
-    moves = np.concatenate([np.ravel(b - a) for a, b in zip(before, after, strict=True)])
-    np.testing.assert_allclose(moves, 0.5 / 13**0.5)
+    before, after = (eqx.filter(each, eqx.is_array) for each in (model, moved))
+    chex.assert_trees_all_close(after, jax.tree.map(lambda leaf: leaf + 0.5 / 13**0.5, before))
     assert moved.activation is model.activation
+
+
+class Lipschitz(ntk.Claim):
+    """At ρ = 1 and a unit x, moving W by 0.5 moves the output by at most `most`."""
+
+    most: float
+    default_draws = 4
+
+    def draw(self, key, bound):
+        net, x = ntk.init_network(key, m=4, d=2), jnp.array([0.6, 0.8])
+
+        def is_close(other):
+            return ntk.Inequality(jnp.abs(other(x) - net(x)), self.most)
+
+        return ntk.for_all(is_close, sets.Ball(0.5, center=net), key=jax.random.key(0))
+
+
+@pytest.mark.parametrize(("most", "verdict"), [(0.5, "holds"), (0.3, "refuted")])
+def test_a_network_is_lipschitz_on_a_ball_around_it(most, verdict):
+    assert ntk.verify(Lipschitz(most), method="draws").verdict == verdict
+
+
+def test_the_worst_network_in_a_ball_moves_along_the_features():
+    net, x = plain.network(6, 3, moved=0.1, frozen=True), np.array([0.6, 0.0, 0.8])
+    worst = ntk.for_all(
+        lambda other: ntk.Inequality(other(x) - net(x), 1.0),
+        sets.Ball(0.5, center=net),
+        key=jax.random.key(0),
+    )
+    assert worst.lhs == pytest.approx(0.5 * np.linalg.norm(plain.features(net, x)), rel=1e-5)
+    chex.assert_trees_all_equal(worst.witness.with_displacement(net.displacement), net)
+
+
+class Normalised(zoo.Tanh):
+    """A subclass that adds parameters, statistics and another network."""
+
+    added: tuple
+
+    def __init__(self, added):
+        super().__init__(signs=[1, -1], init_weights=np.ones((2, 3)))
+        self.added = added
+
+    def __call__(self, x):
+        return super().__call__(x) + self.added[-1](x)
+
+
+def statistics():
+    return eqx.nn.make_with_state(eqx.nn.BatchNorm)(3, "batch", mode="ema", inference=True)
+
+
+def ensemble():
+    nets = {"a": plain.network(2, 3), "b": [plain.network(4, 3, seed=1)]}
+    return zoo.Function(nets, lambda nets, x: nets["a"](x) * nets["b"][0](x))
+
+
+def linearization():
+    return ntk.train(zoo.mlp(3, 2, 1), np.eye(3), [1, 1, 1], step_size=1, steps=1, frozen=True).last
+
+
+@pytest.mark.parametrize(
+    ("build", "size"),
+    [
+        (ensemble, 6 + 12),
+        (linearization, 6 + 2 + 2 + 1),
+        (lambda: zoo.Function(statistics(), lambda parts, x: parts[0](x, parts[1])[0][0]), 3 + 3),
+        (lambda: Normalised((*statistics(), plain.network(5, 3))), 6 + 3 + 3 + 15),
+    ],
+)
+def test_a_ball_moves_just_what_train_would_train(build, size):
+    def everywhere(step_size):
+        return optax.stateless_with_tree_map(lambda slope, _: jnp.full_like(slope, step_size))
+
+    model = build()
+    ball = sets.Ball(0.5 * size**0.5, center=model)
+    assert ball._region().size == size
+    moved = ball._point(jnp.full(size, size**-0.5))
+    trained = ntk.train(model, np.eye(3), [1, 1, 1], steps=1, step_size=0.5, optimizer=everywhere)
+    chex.assert_trees_all_close(*eqx.filter((moved, trained.last), eqx.is_array), atol=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -87,6 +169,7 @@ def test_a_centre_may_be_written_in_several_ways(center, shape, expected):
         (lambda: sets.Ball(1, center=np.zeros(3), shape=4), r"shape \(3,\), but shape=\(4,\)"),
         (lambda: sets.Ball(1, center={"w": np.array([np.nan])}), "center holds NaN"),
         (lambda: sets.Ball(1, center={"name": "w"}), "no floating-point array"),
+        (lambda: sets.Ball(1, center=statistics()[1]), "no floating-point array"),
         (lambda: sets.Ball(1, shape=2, norm="l1"), "'l2' or 'rows'"),
         (lambda: sets.UnitSphere(0), "at least 1"),
         (lambda: sets.Simplex(0), "at least 1"),
