@@ -6,8 +6,8 @@ nor is refused for its known cause.
 
 import inspect
 import sys
-import warnings
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -15,8 +15,7 @@ import optax
 from optax import contrib
 
 import ntk_consistency as ntk
-from tests import plain
-from tests.models import by_hand, zoo
+from corpus import by_hand
 
 STEPS, STEP_SIZE = 4, 0.05
 LINE_SEARCH = ["value", "grad", "value_fn"]
@@ -34,7 +33,6 @@ NEEDS = {
 # The only ones that may be refused, with the cause that the error must name.
 CAUSES = {
     "dpsgd": "gradient for each example",
-    "galore": "cannot take None",
     "lookahead": "fast and a slow copy",
     "monitor": "changes its structure",
 }
@@ -113,26 +111,29 @@ def wrappers():
 
 def outcome(name, optimizer, model):
     """A short text, and whether it is acceptable."""
-    x, y = plain.sample(7, 3)
+    rng = np.random.default_rng(1)
+    x, y = ntk.data.unit_rows(rng.normal(size=(7, 3))), rng.choice([-1.0, 1.0], 7)
     options = {"steps": STEPS, "step_size": STEP_SIZE, "loss": optax.l2_loss}
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        try:
-            run = ntk.train(model, x, y, optimizer=optimizer, **options)
-        except ValueError as error:
-            return f"refused: {error}", name in CAUSES and CAUSES[name] in str(error)
-        start = (by_hand.of_network if isinstance(model, ntk.Network) else by_hand.of_model)(model)
-        reference = optimizer(np.float64(STEP_SIZE))  # madgrad rounds a Python float to float32
-        risks, _ = by_hand.descend(*start, x, y, reference, steps=STEPS, needs=NEEDS.get(name, ()))
+    try:
+        run = ntk.train(model, x, y, optimizer=optimizer, **options)
+    except ValueError as error:
+        return f"refused: {error}", name in CAUSES and CAUSES[name] in str(error)
+    start = (by_hand.of_network if isinstance(model, ntk.Network) else by_hand.of_model)(model)
+    start = by_hand.as_list(*start) if name == "galore" else start  # it cannot take None
+    reference = optimizer(np.float64(STEP_SIZE))  # madgrad rounds a Python float to float32
+    risks, _ = by_hand.descend(*start, x, y, reference, steps=STEPS, needs=NEEDS.get(name, ()))
     gap = np.abs(run.risks - risks).max()
-    is_warned = any("displacement" in str(warning.message) for warning in caught)
-    return f"{gap:.0e}" + (", with the warning" if is_warned else ""), gap < 1e-10
+    return f"{gap:.0e}", gap < 1e-10
 
 
 if __name__ == "__main__":
     jax.config.update("jax_enable_x64", True)
     jax.config.update("jax_disable_most_optimizations", True)  # all the time goes on compiling
-    models = {"Network": plain.network(5, 3), "MLP": zoo.mlp(3, 4, 1, activation=jnp.tanh)}
+    key = jax.random.key(0)
+    models = {
+        "Network": ntk.init_network(key, m=5, d=3, rho=0.7),
+        "MLP": eqx.nn.MLP(3, "scalar", 4, 1, activation=jnp.tanh, key=key),
+    }
     everything, failed = optimizers() | wrappers(), []
     for name in sys.argv[1:] or everything:
         found = {kind: outcome(name, everything[name], model) for kind, model in models.items()}

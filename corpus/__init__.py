@@ -1,1 +1,1 @@
-"""Statements whose truth is known, shared by the tests and the benchmarks."""
+"""Statements whose truth is known, and plain references, shared by the tests and the benchmarks."""

@@ -3,16 +3,15 @@
 import json
 import re
 
+import chex
 import jax
-import numpy as np
+import jax.numpy as jnp
 import optax
 import pytest
-from numpy.testing import assert_allclose
 
 import ntk_consistency as ntk
+from corpus import by_hand
 from tests import plain
-from tests.models import by_hand, zoo
-from tests.models.by_hand import flat
 
 
 @pytest.fixture
@@ -28,48 +27,23 @@ def blocks(pytestconfig):
 def test_the_recipes_for_optimizers_move_only_w_and_as_optax_would(blocks):
     net, (x, y) = plain.network(5, 3), plain.sample(7, 3)
     names = {"jax": jax, "ntk": ntk, "net": net, "x": x, "y": y}
-    exec("\n".join(blocks("library.md")[1:5]), names)
+    exec("\n".join(blocks("library.md")[1:4]), names)
 
-    def descend(optimizer, steps, start):
-        predict = by_hand.of_network(net)[1]
-        return by_hand.descend(
-            start,
-            lambda point, x: predict(point - start, x),
-            *(x, y, optimizer),
-            steps=steps,
-            loss=lambda f, y: jax.nn.softplus(-y * f),
-        )[1][-1]
+    (start, predict), options = (
+        by_hand.of_network(net),
+        {"loss": lambda f, y: jax.nn.softplus(-y * f)},
+    )
 
-    on_w = descend(optax.fromage(0.01), 20, net.init_weights)
-    assert_allclose(names["run"].last.weights, on_w, atol=1e-12)
-    moved = descend(optax.adamw(0.01), 10, np.zeros((5, 3)))
-    assert_allclose(flat(names["trained"]), flat(net.with_displacement(moved)), atol=1e-12)
-    assert jax.tree.leaves(names["parameters"]) == [net.displacement]
-
-
-@pytest.mark.usefixtures("x64")
-def test_the_recipe_for_an_optimizer_that_cannot_take_none(blocks):
-    model, (x, y) = zoo.mlp(3, 4, 1, activation=jax.nn.tanh), plain.sample(7, 3)
-    names = {"jax": jax, "optax": optax}
-    exec(blocks("library.md")[2], names)
-
-    def refusing_none(step_size):
-        def init(point):
-            jax.tree.map(lambda leaf: leaf.dtype, point, is_leaf=lambda leaf: leaf is None)
-            return optax.adam(step_size).init(point)
-
-        return optax.GradientTransformation(init, optax.adam(step_size).update)
-
-    def train(optimizer):
-        return ntk.train(
-            model, x, y, steps=3, step_size=0.1, loss=optax.l2_loss, optimizer=optimizer
+    def moved_by(optimizer, steps):
+        problem = jnp.zeros_like(start), lambda moved, x: predict(start + moved, x), x, y
+        return net.with_displacement(
+            by_hand.descend(*problem, optimizer, steps=steps, **options)[1][-1]
         )
 
-    with pytest.raises(ValueError, match="cannot take None"):
-        train(refusing_none)
-    run = train(lambda step_size: names["on_arrays"](refusing_none(step_size)))
-    _, path = by_hand.descend(*by_hand.of_model(model), x, y, optax.adam(0.1), steps=3)
-    assert_allclose(flat(run.last), flat(path[-1]), atol=1e-12)
+    decayed = optax.chain(optax.add_decayed_weights(0.1), optax.sgd(4 / net.rho**2))
+    chex.assert_trees_all_close(names["run"].last, moved_by(decayed, 20), atol=1e-12)
+    chex.assert_trees_all_close(names["trained"], moved_by(optax.adamw(0.01), 10), atol=1e-12)
+    assert jax.tree.leaves(names["parameters"]) == [net.displacement]
 
 
 def test_the_page_on_other_models_runs_and_its_lemmas_are_the_notebooks(blocks, pytestconfig):

@@ -30,6 +30,7 @@ from ._parameters import Linearized as Linearized
 from ._parameters import Model as Model
 from ._parameters import origin_of as origin_of
 from ._parameters import parameter_bytes as parameter_bytes
+from ._parameters import parameter_values as parameter_values
 from ._parameters import split_model as split_model
 from ._plane import count_below as count_below
 from ._plane import half_plane_signs as half_plane_signs

@@ -43,6 +43,22 @@ def split_model(model: Model) -> tuple[PyTree, PyTree]:
     return jax.tree.map(jnp.asarray, parameters), rest
 
 
+def parameter_values(model: Model) -> PyTree:
+    """The parameters, but with W itself in the place of each `Network`'s displacement."""
+
+    def absolute(node: PyTree) -> PyTree:
+        def is_inner(part: Any) -> bool:
+            return part is not node and isinstance(part, Network)
+
+        whole = jax.tree.map(lambda p: absolute(p) if is_inner(p) else p, node, is_leaf=is_inner)
+        if not isinstance(node, Network):
+            return whole
+        weights = jax.lax.stop_gradient(node.init_weights) + node.displacement
+        return unchecked_copy(whole, displacement=weights)
+
+    return split_model(absolute(model))[0]
+
+
 def parameter_leaves(model: Model) -> list[Array]:
     """The parameters as they are stored, which may be with NumPy."""
     return jax.tree.leaves(eqx.filter(model, parameter_mask(model)))

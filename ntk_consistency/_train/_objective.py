@@ -20,6 +20,7 @@ from .._model import (
     origin_of,
     output_scale,
     outputs,
+    parameter_values,
     split_model,
     unchecked_copy,
 )
@@ -36,7 +37,11 @@ class Objective(eqx.Module):
 
     @abc.abstractmethod
     def start(self) -> PyTree:
-        """The first point, which is what the optimizer acts on."""
+        """The first point, to which the optimizer's updates are added."""
+
+    @abc.abstractmethod
+    def weights(self, point: PyTree) -> PyTree:
+        """What the optimizer sees: the point, with W₀ added to each displacement."""
 
     @abc.abstractmethod
     def iterate(self, point: PyTree) -> Model: ...
@@ -72,6 +77,9 @@ class ModelObjective(Objective):
 
     def start(self) -> PyTree:
         return split_model(self.model)[0]
+
+    def weights(self, point: PyTree) -> PyTree:
+        return parameter_values(eqx.combine(point, self.model))
 
     def iterate(self, point: PyTree) -> Model:
         model = eqx.combine(point, split_model(self.model)[1])
@@ -134,6 +142,9 @@ class NetworkObjective(Objective):
 
     def start(self) -> Float[Array, "m d"]:
         return self._spread(jnp.asarray(self.net.displacement))
+
+    def weights(self, point: Array) -> Float[Array, "m d"]:
+        return self.iterate(point).weights
 
     def iterate(self, point: Array) -> Network:
         return unchecked_copy(self.net, displacement=point)

@@ -1,7 +1,5 @@
 """Driving any Optax optimizer, with the extra arguments that some of them need."""
 
-import contextlib
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -12,43 +10,59 @@ import numpy as np
 import optax
 from jaxtyping import Array, Float, PyTree
 
-from .._support import as_number, first_line, retraced
+from .._support import as_number, first_line
 
 Factory = Callable[..., Any]  # from a step size or a schedule to an Optax optimizer
+
+
+class Memory(eqx.Module):
+    state: optax.OptState
+    is_flat: bool = eqx.field(static=True)  # whether the optimizer gets a list, and not the model
 
 
 class Optimizer(eqx.Module):
     factory: Factory
     step_size: Any  # a number or a schedule
 
-    def start(self, point: PyTree) -> optax.OptState:
-        transformation = self._transformation()
+    def start(self, weights: PyTree) -> Memory:
+        init = self._transformation().init
         try:
-            state = transformation.init(point)
+            state, is_flat = init(weights), False
         except Exception as error:  # an optimizer can raise anything
-            raise ValueError(
-                f"The optimizer's init fails ({first_line(error)}). train passes it a Network's "
-                "displacement, or another model with None for each field that is not trained. "
-                "A mask or labels must have that structure. If it cannot take None, as galore "
-                'cannot, wrap it as docs/library.md shows under "Optimizers".'
-            ) from error
+            # Masks need the model's structure, but some optimizers trip on its `None`s.
+            try:
+                state, is_flat = init(jax.tree.leaves(weights)), True
+            except Exception:
+                raise ValueError(
+                    f"The optimizer's init fails ({first_line(error)}). train passes it a "
+                    "Network's weights, or another model with None for each field that is not "
+                    "trained. A mask or labels must have that structure."
+                ) from error
         if any(map(_is_lookahead, jax.tree.leaves(state, is_leaf=_is_lookahead))):
             raise ValueError(
                 "optax.lookahead keeps a fast and a slow copy of the parameters, but train has "
                 "one iterate a step. Use the inner optimizer alone, or write your own loop."
             )
-        return jax.tree.map(jnp.asarray, state)
+        return Memory(jax.tree.map(jnp.asarray, state), is_flat)
 
     def step(
         self,
-        point: PyTree,
-        state: optax.OptState,
+        weights: PyTree,
+        memory: Memory,
         risk_at: Callable[[PyTree], Array],
         risk: Float[Array, ""],
         gradient: PyTree,
-    ) -> tuple[PyTree, optax.OptState]:
-        """The next point and state. `risk` and `gradient` are those of `risk_at` at `point`."""
-        updates, following = self._update(point, state, risk_at, risk, gradient)
+    ) -> tuple[PyTree, Memory]:
+        """The updates and the next memory. `risk` and `gradient` are `risk_at`'s at `weights`."""
+
+        def as_weights(tree: PyTree) -> PyTree:
+            return jax.tree.unflatten(jax.tree.structure(weights), jax.tree.leaves(tree))
+
+        point, gradient = (jax.tree.leaves(t) if memory.is_flat else t for t in (weights, gradient))
+        state = memory.state
+        updates, following = self._update(
+            point, state, lambda trial: risk_at(as_weights(trial)), risk, gradient
+        )
         if _shapes(updates) != _shapes(point):
             raise ValueError(
                 f"The optimizer turns gradients of shapes {_shapes(point)} into updates of shapes "
@@ -63,7 +77,7 @@ class Optimizer(eqx.Module):
             )
         # A loop's state keeps its dtypes, and some optimizers widen theirs.
         following = jax.tree.map(lambda new, old: jnp.asarray(new, old.dtype), following, state)
-        return optax.apply_updates(point, updates), following
+        return as_weights(updates), Memory(following, memory.is_flat)
 
     def _update(
         self, point: PyTree, state: Any, risk_at: Callable, risk: Array, gradient: PyTree
@@ -135,33 +149,3 @@ def as_optimizer(factory: Any, step_size: Any, dtype: np.dtype) -> Optimizer:
 def is_optax_own(factory: Factory) -> bool:
     """Whether it is one of Optax's functions, which nobody redefines."""
     return vars(optax).get(getattr(factory, "__name__", "")) is factory
-
-
-def warn_if_it_scales_by_weights(factory: Factory) -> None:
-    """For a `Network`, where the optimizer sees the displacement, which starts at 0, and not W."""
-    compiled = eqx.filter_jit if is_optax_own(factory) else retraced
-    scales = False
-    # An optimizer that needs more than this small trial gives it is left alone.
-    with contextlib.suppress(Exception), jax.ensure_compile_time_eval():
-        scales = bool(compiled(_scales_by_weights)(factory, np.float32(0.1)))
-    if scales:
-        warnings.warn(
-            "This optimizer scales its steps by the size of the parameters. On a Network it acts "
-            "on the displacement W − W₀, which starts at 0, so it will not move as it would on W. "
-            'To let it see W, wrap it as docs/library.md shows under "Optimizers".',
-            stacklevel=4,  # past `train` and its decorator
-        )
-
-
-def _scales_by_weights(factory: Factory, step_size: Any) -> Array:
-    """Whether the step of some weights depends on the size of others, as no weight decay does."""
-    has_gradient = np.arange(7 * 13).reshape(7, 13) % 2 == 0
-    gradient = jnp.asarray(has_gradient, step_size.dtype)
-    optimizer: Any = optax.with_extra_args_support(factory(step_size))
-
-    def step_length(point: Array) -> Array:
-        update, _ = optimizer.update(gradient, optimizer.init(point), point, value=step_size)
-        return jnp.linalg.norm(gradient * update)
-
-    at_zero, beside_others = step_length(0 * gradient), step_length(3 * (1 - gradient))
-    return jnp.abs(beside_others - at_zero) > 0.25 * at_zero

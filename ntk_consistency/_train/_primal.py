@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+import jax
 import jax.numpy as jnp
+import optax
 from jaxtyping import Array, Bool, Float, PyTree
 
 from ._batches import Batches
@@ -31,7 +33,8 @@ class PrimalDescent(Descent):
     def start(self) -> State:
         point = self.objective.start()
         place = None if self.batches is None else self.batches.start(self.objective.sample)
-        return State(point, self.objective.distance(point), (self.optimizer.start(point), place))
+        memory = self.optimizer.start(self.objective.weights(point))
+        return State(point, self.objective.distance(point), (memory, place))
 
     def step(self, state: State, goes_on: Bool[Array, ""]) -> tuple[Float[Array, ""], State]:
         memory, place = state.memory
@@ -44,9 +47,16 @@ class PrimalDescent(Descent):
             followed = self.objective.on(batch)
             followed_risk, gradient = followed.evaluate(state.point, goes_on)
             risk, _ = self.objective.evaluate(state.point, jnp.zeros((), bool))
-        point, memory = self.optimizer.step(
-            state.point, memory, followed.risk, followed_risk, gradient
-        )
+        weights = self.objective.weights(state.point)
+
+        def risk_at(trial: PyTree) -> Float[Array, ""]:
+            return followed.risk(
+                jax.tree.map(lambda p, t, w: p + (t - w), state.point, trial, weights)
+            )
+
+        # The point takes the update, as the weights would round a small one away.
+        updates, memory = self.optimizer.step(weights, memory, risk_at, followed_risk, gradient)
+        point = optax.apply_updates(state.point, updates)
         return risk, State(point, self.objective.distance(point), (memory, place))
 
     def iterate(self, point: PyTree, distance: Float[Array, ""]) -> Any:

@@ -39,7 +39,7 @@ from ._frozen import suits_dual, train_in_dual
 from ._launch import as_plan, as_sample, run_descent
 from ._loop import Run
 from ._objective import Loss, ModelObjective, NetworkObjective, require_loss
-from ._optimizer import Factory, as_optimizer, is_optax_own, warn_if_it_scales_by_weights
+from ._optimizer import Factory, as_optimizer, is_optax_own
 from ._primal import PrimalDescent
 
 Model = TypeVar("Model")
@@ -85,7 +85,7 @@ def train(
         frozen: Train the linearization. A `Network` keeps the gates of W₀, and one that is already
             frozen stays so. For another model the iterates are called like `net`, and hold their
             weights in `.model`.
-        optimizer: From the step size to an Optax optimizer. It acts on the displacement of a
+        optimizer: From the step size to an Optax optimizer. It acts on the weights W of a
             `Network`, and on the parameters of another model.
         monitor: Traced on each iterate; its results are stacked in `monitored`.
         progress: Show a bar on standard error.
@@ -107,8 +107,6 @@ def train(
     batches, mesh = _as_batches(batch_size, key, len(rows)), as_mesh(mesh)
     if isinstance(net, Network):
         _require_start_inside(net, radius)
-        if optimizer is not optax.sgd:
-            warn_if_it_scales_by_weights(optimizer)
 
     is_built_in = loss is None and not callable(step_size) and is_optax_own(optimizer)
     if is_paper_network(net):

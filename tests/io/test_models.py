@@ -9,9 +9,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import ntk_consistency as ntk
+from corpus.by_hand import flat
 from tests import plain
 from tests.models import zoo
-from tests.models.by_hand import flat
 
 
 @pytest.fixture

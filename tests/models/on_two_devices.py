@@ -6,9 +6,9 @@ import optax
 from numpy.testing import assert_allclose
 
 import ntk_consistency as ntk
+from corpus.by_hand import flat
 from tests import plain
 from tests.models import zoo
-from tests.models.by_hand import flat
 
 
 def noisy(step_size):

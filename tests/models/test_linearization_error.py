@@ -4,9 +4,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ntk_consistency as ntk
+from corpus.by_hand import flat
 from ntk_consistency.suprema import linearization_error
 from tests.models import zoo
-from tests.models.by_hand import flat
 
 pytestmark = pytest.mark.usefixtures("x64")
 

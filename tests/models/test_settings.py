@@ -12,10 +12,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ntk_consistency as ntk
+from corpus.by_hand import flat
 from ntk_consistency.sklearn import EarlyStoppedClassifier
 from tests import plain
 from tests.models import zoo
-from tests.models.by_hand import flat
 
 X, Y = plain.sample(7, 3)
 

@@ -9,10 +9,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ntk_consistency as ntk
+from corpus import by_hand
+from corpus.by_hand import flat
 from ntk_consistency._engines import forced
 from tests import plain
-from tests.models import by_hand, zoo
-from tests.models.by_hand import flat
+from tests.models import zoo
 
 pytestmark = pytest.mark.usefixtures("x64")
 X, Y = zoo.rows(11, 3), zoo.rows(11, 1, seed=2).ravel()
@@ -61,7 +62,7 @@ def test_the_papers_network_with_another_loss_batches_and_a_schedule(engine, d):
         *by_hand.of_network(net), x, y, optax.sgd(schedule), steps=4, loss=loss, order=order
     )
     assert_same(run.risks, risks)
-    assert_same(run.last.displacement, path[-1])
+    assert_same(run.last.weights, path[-1])
 
 
 def test_weighted_batches_add_up_to_the_whole_gradient():
@@ -111,8 +112,8 @@ def test_a_subclass_trains_its_own_activation_and_only_w():
     )
     assert_same(run.risks, risks)
     assert_same(run.risks[-1], ntk.metrics.logistic_risk(run.last(x), y))
-    assert_same(run.distances, np.linalg.norm(path, axis=(1, 2)))
-    assert_same(flat(run.last), flat(net.with_displacement(path[-1])))
+    assert_same(run.distances, np.linalg.norm(np.array(path) - net.init_weights, axis=(1, 2)))
+    assert_same(flat(run.last), flat(net.with_weights(path[-1])))
 
     frozen = ntk.train(net, x, y, steps=1, frozen=True)
     assert_same(frozen.risks[1], ntk.metrics.logistic_risk(ntk.linearized(frozen.last.model, x), y))

@@ -46,12 +46,24 @@ def of_model(model):
     return point, lambda point, x: jax.vmap(eqx.combine(point, rest))(x)
 
 
-def of_network(net, activation=jax.nn.relu):
+def relu(z):
+    """With the paper's slope of 1 at 0."""
+    return jnp.where(z >= 0, z, 0)
+
+
+def of_network(net, activation=relu):
+    """The point is W, as in a network written without this package."""
     scale = net.rho / np.sqrt(len(net.signs))
     return (
-        net.displacement,
-        lambda point, x: scale * activation(x @ (net.init_weights + point).T) @ net.signs,
+        net.init_weights + net.displacement,
+        lambda point, x: scale * activation(x @ point.T) @ net.signs,
     )
+
+
+def as_list(point, predict):
+    """The same, with a plain list of arrays for the point."""
+    arrays, structure = jax.tree.flatten(point)
+    return arrays, lambda arrays, x: predict(jax.tree.unflatten(structure, arrays), x)
 
 
 def flat(tree):
