@@ -144,6 +144,47 @@ def test_growth_that_is_no_power_gets_a_note():
     assert "turns upwards" in str(late)
 
 
+def test_a_jump_between_two_levels_is_not_growth():
+    class Jump(ntk.Claim):
+        n: float = 1.0
+
+        def draw(self, key, bound):
+            return ntk.Inequality(jax.random.uniform(key) * jnp.where(self.n > 10, 2, 1), 1.0)
+
+    fit = fitted(Jump(), n=[1.0, 4.0, 16.0])
+    assert fit.exponents["n"].interval == pytest.approx((0, math.log(2, 4)), abs=0.03)
+    assert (fit.grows, fit.least) == ((), pytest.approx(2, rel=1e-3))
+    assert "no constant will do" not in str(fit)
+
+
+@pytest.mark.parametrize("count", [2, 3, 4, 7, 12])
+@pytest.mark.parametrize("towards", [1, -1])
+def test_a_bounded_factor_with_a_jump_anywhere_is_not_growth(count, towards):
+    values = np.geomspace(1, 16, count)
+    for edge in np.sqrt(values[1:] * values[:-1]):
+        jump = Formula(lambda n, x, edge=edge: 1 + 2 * (towards * x > towards * edge))
+        fit = fitted(jump, x=values.tolist())
+        assert (fit.grows, fit.least) == ((), 3)
+        assert "no constant will do" not in str(fit)
+
+
+def test_noise_that_leaves_0_in_the_interval_is_not_growth():
+    """At a high enough confidence, a true power is not shown either."""
+    options = {"over": {"n": [1, 4, 16]}, "draws": 100, "progress": False}
+    usual = ntk.fit_constant(Gaussian(power=0.75), **options)
+    strict = ntk.fit_constant(Gaussian(power=0.75), confidence=1 - 1e-12, **options)
+    assert usual.exponents["n"].interval[0] > 0 > strict.exponents["n"].interval[0]
+    assert (usual.grows, strict.grows) == (("n",), ())
+    assert "cannot tell" in str(strict)
+
+
+def test_a_factor_that_falls_before_it_grows_is_named_with_the_interval_that_shows_it():
+    fit = fitted(Formula(lambda n, x: max(n / 64, 64 / n)), n=[4**k for k in range(7)])
+    assert fit.exponents["n"].interval[0] < 0
+    assert fit.grows == ("n",)
+    assert "like n^1.00 (interval [1.00, 1.00] for n from 256 to 4096)" in str(fit)
+
+
 def test_a_hypothesis_that_ties_two_fields_blames_neither_wrongly():
     fit = fitted(Formula(lambda n, x: x**0.25, is_cut=True), n=SIZES, x=SIZES)
     assert fit.grows == ("x",)

@@ -177,7 +177,7 @@ def _fit(sweep: Sweep, confidence: float) -> ConstantFit:
 
     profiles = {field: worst_by_value(field, points) for field in sweep.over}
     exponents = {f: trend(worst, confidence) for f, worst in profiles.items() if len(worst) > 1}
-    found = {field: ends(field, points) for field in exponents}
+    found = {field: ends(field, points, confidence) for field in exponents}
     return ConstantFit(
         name=sweep.name,
         least=max(point.factor.value for point in points),

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._statement import Plain
 from ._estimates import Estimate, columns_of
-from ._growth import Growth, growth
+from ._growth import Growth, far_end, growth
 from ._power_law import Fit, Points, fit_power_law
 from ._variants import Row
 
@@ -34,7 +34,13 @@ class End(NamedTuple):
 
     side: str  # "large" or "small"
     growth: Growth
-    grows: bool
+    is_steep: bool  # like a power, also with the other fields held fixed
+    support: Trend | None  # a fit whose interval shows the rise
+    is_local: bool  # whether that fit is of the far end alone
+
+    @property
+    def grows(self) -> bool:
+        return self.is_steep and self.growth.is_steady and self.support is not None
 
 
 def worst_by_value(field: str, points: Sequence[Measured]) -> Line:
@@ -50,11 +56,21 @@ def worst_by_value(field: str, points: Sequence[Measured]) -> Line:
 
 def trend(worst: Line, confidence: float) -> Trend:
     values = np.array(list(worst))
-    factors, errors, counts = columns_of(point.factor for point in worst.values())
-    return Trend(**vars(fit_power_law(values, factors, errors, counts, confidence)), values=values)
+    columns = values, *columns_of(point.factor for point in worst.values())
+
+    def fit(part: slice) -> Fit:
+        x, factors, errors, counts = (column[part] for column in columns)
+        return fit_power_law(x, factors, errors, counts, confidence)
+
+    # A bend widens the interval as if it were noise, and with few values by far too much. The
+    # exponent is a weighted mean of the slopes between neighbours, so it lies among them.
+    whole = fit(slice(None))
+    steps = np.array([fit(slice(i, i + 2)).interval for i in range(len(values) - 1)])
+    low, high = np.clip(whole.interval, steps.min(), steps.max()).tolist()
+    return Trend(**vars(whole) | {"interval": (low, high)}, values=values)
 
 
-def ends(field: str, points: Sequence[Measured]) -> list[End]:
+def ends(field: str, points: Sequence[Measured], confidence: float) -> list[End]:
     """An int can only grow. A float may also shrink, but not where that takes q towards 1."""
     worst, found = worst_by_value(field, points), []
     is_int = all(isinstance(point.row.point[field], int) for point in worst.values())
@@ -66,8 +82,20 @@ def ends(field: str, points: Sequence[Measured]) -> list[End]:
             overall = _growth(worst, sign)
             # Where a hypothesis such as d ≤ n cuts the grid, growth in d would pass for growth
             # in n. So it must also show with the other fields held fixed.
-            found.append(End(side, overall, overall.is_power and _growth(line, sign).is_steep))
+            is_steep = overall.is_power and _growth(line, sign).is_steep
+            support = _support(worst, sign, confidence)
+            is_local = support is not None and len(support.values) < len(worst)
+            found.append(End(side, overall, is_steep, support, is_local))
     return found
+
+
+def _support(worst: Line, sign: int, confidence: float) -> Trend | None:
+    """The fit of all the values, or else of the far end: a factor may fall before it grows."""
+    values = np.array(list(worst))
+    far = {value: worst[value] for value in np.sort(values[far_end(values**sign)])}
+    # Two values lie on a line whatever they are, so their interval knows only the noise.
+    fits = (trend(line, confidence) for line in (worst, far) if len(line) > 2)
+    return next((fit for fit in fits if min(sign * limit for limit in fit.interval) > 0), None)
 
 
 def notes_on_growth(found: Mapping[str, list[End]], trends: Mapping[str, Trend]) -> list[str]:
@@ -86,9 +114,11 @@ def notes_on_growth(found: Mapping[str, list[End]], trends: Mapping[str, Trend])
 def _remark(field: str, end: End) -> str | None:
     if end.grows:
         power = end.growth.slope if end.side == "large" else -end.growth.slope
-        return f"keeps growing, like {field}^{power:.2f}: no constant will do."
+        return f"keeps growing, like {field}^{power:.2f}{_extent(field, end)}: no constant will do."
     if end.growth.is_turning_up:
         return "turns upwards at the end of the grid. Extend the grid that way."
+    if end.is_steep:
+        return "rises, but this grid cannot tell a power from a jump. Add values, further that way."
     if end.growth.is_creeping:
         return (
             "still rises, but slowly or ever more slowly, as with a lower-order term or a missing "
@@ -97,6 +127,14 @@ def _remark(field: str, end: End) -> str | None:
     if end.growth.is_steep and not end.growth.rises:
         return "may grow, but noise hides it. Widen the grid, or take more draws."
     return None
+
+
+def _extent(field: str, end: End) -> str:
+    """The interval behind a growth that the printed exponent, of all the values, does not show."""
+    if end.support is None or not end.is_local:
+        return ""
+    (low, high), values = end.support.interval, end.support.values
+    return f" (interval [{low:.2f}, {high:.2f}] for {field} from {values[0]:g} to {values[-1]:g})"
 
 
 def _growth(line: Line, sign: int) -> Growth:
