@@ -5,9 +5,11 @@
 
 from scipy import stats
 
+from ntk_consistency._support import claim_settings
 from corpus.samplers import DRAWS, SAMPLERS, VARIANTS, both_laws
 
 
+@claim_settings()
 def main():
     p_values = []
     for name, sample in (SAMPLERS | VARIANTS).items():

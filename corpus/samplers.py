@@ -96,4 +96,3 @@ def both_laws(sample, draws):
     return *map(np.asarray, jax.jit(run)(keys, z)), tape
 
 
-@claim_settings()

@@ -44,6 +44,9 @@ PUBLIC = {
 }
 LAYERS = [
     "_support _pytest_plugin",
+    "_interpreter",
+    "_tape",
+    "_precise",
     "_claims sets _model data",
     "bounds metrics _engines",
     "_train suprema reference",

@@ -9,7 +9,7 @@ from ._methods import Point as Point
 from ._methods import Tail as Tail
 from ._methods import Verdict as Verdict
 from ._methods import Witness as Witness
-from ._program import where_drawn as where_drawn
+from ._mistakes import where_drawn as where_drawn
 from ._result import Result as Result
 from ._result import figures_of as figures_of
 from ._result import point_of as point_of

@@ -1,23 +1,8 @@
-"""What the way a claim is written means for its verdict: warnings, notes and one error."""
+"""What the way a claim is written means for its verdict: warnings and notes."""
 
-import dataclasses
-import math
-from typing import Any
-
-import numpy as np
-from jaxtyping import PRNGKeyArray
-
-from ._methods import Finding, Request, Sample, Verdict, is_one_computation, take_draws
-from ._program import (
-    IGNORES_KEY,
-    USES_GLOBAL_GENERATOR,
-    Program,
-    TracedProgram,
-    key_of,
-    program_of,
-    warn_about_draw,
-)
-from ._statement import Claim, Inequality, tightenings
+from ._methods import Finding, Request, Sample, Verdict, is_one_computation
+from ._mistakes import IGNORES_KEY, USES_OTHER_GENERATOR, warn_about_draw
+from ._program import Program, key_of
 
 _RESTS_ON_SEARCH = (
     "The left side is the worst that a search over the set found, so this verdict rests on that "
@@ -27,20 +12,14 @@ _RESTS_ON_SEARCH = (
 
 def cautions(program: Program, request: Request, sample: Sample, found: Finding) -> list[str]:
     """Notes for the result. Those that point to a mistake are also warnings."""
-    is_traced = isinstance(program, TracedProgram)
-    is_searched = program.form.is_searched or (is_traced and program.rests_on_search)
-    if is_searched and is_traced and sample.has_nan == sample.draws:
+    if program.rests_on_search and program.claim.traced and sample.has_nan == sample.draws:
         _require_valid_sets(program, request.seed)
-    problems = [*_about_randomness(program, request), *_about_shapes(program)]
-    if program.form.crossed and found.verdict == Verdict.refuted:
-        _require_violated_diagonal(program, request, sample, found)
+    problems = _about_randomness(program, request)
     for problem in problems:
         warn_about_draw(program.claim, problem)
 
-    notes = [
-        f"The right side is tightened by a factor of {f:g}." for f in tightenings(program.claim)
-    ]
-    if is_searched and found.verdict != Verdict.refuted:
+    notes = [f"The right side is tightened by a factor of {f:g}." for f in program.factors]
+    if program.rests_on_search and found.verdict != Verdict.refuted:
         notes.append(_RESTS_ON_SEARCH)
     q = program.bound.failure_probability
     is_beyond_the_draws = 0 < q * sample.draws < 1 and not is_one_computation(program, sample)
@@ -67,50 +46,4 @@ def _about_randomness(program: Program, request: Request) -> list[str]:
         return []
     if program.ignores_key:
         return [IGNORES_KEY]
-    return [USES_GLOBAL_GENERATOR] if program.uses_global_generator else []
-
-
-def _about_shapes(program: Program) -> list[str]:
-    if not program.form.crossed:
-        return []
-    (first, first_shape), (second, second_shape) = program.form.crossed.items()
-    return [
-        f"draw() gives {first} the shape {first_shape} and {second} the shape {second_shape}, so "
-        "each entry of one is paired with every entry of the other. To pair them one to one, give "
-        "them one shape, as with ravel(). To ask for all pairs, give them the same number of "
-        "axes, as in a[:, None] and b[None, :]."
-    ]
-
-
-class _Diagonal(Claim):
-    """The claim with its crossed parts paired one to one."""
-
-    claim: Claim
-    is_paired: np.ndarray
-
-    def __getattribute__(self, name: str) -> Any:
-        return self.claim.traced if name == "traced" else super().__getattribute__(name)
-
-    def draw(self, key: PRNGKeyArray, bound: Any) -> Inequality:
-        drawn = self.claim.draw(key, bound)
-        return dataclasses.replace(drawn, given=self.is_paired & drawn.given)
-
-
-def _require_violated_diagonal(
-    program: Program, request: Request, sample: Sample, found: Finding
-) -> None:
-    first, second = program.form.crossed.values()
-    if math.prod(first) != math.prod(second):
-        return
-    places = np.arange(math.prod(first))
-    is_paired = places.reshape(first) == places.reshape(second)
-    if found.witness is not None:  # not one of the draws
-        is_violated = np.any(is_paired & (found.witness.lhs > found.witness.rhs))
-    else:
-        diagonal = program_of(_Diagonal(program.claim, is_paired), program.bound)
-        is_violated = take_draws(diagonal, request.seed, sample.draws).violations > 0
-    if not is_violated:
-        raise ValueError(
-            f"{program.name}.{_about_shapes(program)[0]} Only pairs off the diagonal are "
-            "violated, so the verdict depends on which was meant."
-        )
+    return [USES_OTHER_GENERATOR] if program.uses_other_generator else []

@@ -96,12 +96,12 @@ def rows_of(result: Result) -> list[tuple[str, str]]:
         drawn = f"{result.draws} from seed {result.seed}"
         return [("draws", drawn), *means.rows(), ("looseness", looseness)]
     counts = f"{result.violations} violated, {result.undecided} undecided"
-    return [
-        (f"{result.draws} draw{'' if result.draws == 1 else 's'} from seed {result.seed}", counts),
-        *_rate_rows(result),
-        *_witness_rows(result),
-        ("looseness", looseness),
-    ]
+    drawn = f"{result.draws} draw{'' if result.draws == 1 else 's'} from seed {result.seed}"
+    if result.verdict == Verdict.refuted and result.witness.index is None:
+        # The counts of the draws would read as a pass, and a search knows no rate.
+        rate = _rate_rows(result) if result.evidence.method != "search" else []
+        return [*_witness_rows(result), *rate, (drawn, counts), ("looseness", looseness)]
+    return [(drawn, counts), *_rate_rows(result), *_witness_rows(result), ("looseness", looseness)]
 
 
 def _rate_rows(result: Result) -> list[tuple[str, str]]:
@@ -123,7 +123,7 @@ def _witness_rows(result: Result) -> list[tuple[str, str]]:
     lhs, rhs = worst_sides(result)
     digits = 8 if f"{lhs:.8g}" != f"{rhs:.8g}" or lhs == rhs else 17
     sides = f"lhs = {lhs:.{digits}g}, rhs = {rhs:.{digits}g}"
-    if result.verdict != Verdict.refuted or not lhs > rhs:
+    if result.verdict != Verdict.refuted or not (lhs > rhs or evidence.confirmed):
         return [(f"worst draw {witness.index}", sides)]
 
     checked = "confirmed" if evidence.confirmed else "not tested"

@@ -9,8 +9,8 @@ from jax.sharding import Mesh
 
 from .._support import as_count, as_mesh, as_number, as_seed, claim_settings
 from ._cautions import cautions
-from ._methods import METHODS, Request, Sample, investigate, replayed
-from ._program import program_of
+from ._methods import METHODS, Request, Sample, Witness, investigate
+from ._program import Program, program_of
 from ._result import Result
 from ._statement import (
     Bound,
@@ -24,7 +24,6 @@ from ._statement import (
     plain,
     shrunk,
     statement_of,
-    tightenings,
 )
 
 
@@ -86,10 +85,12 @@ def run(claim: Claim, request: Request, **placement: Any) -> Result:
     """`verify`, with options that have been checked."""
     with claim_settings():
         program = program_of(claim, **placement)
-        sample, found = investigate(program, request)
+        found = investigate(program, request)
+        sample = found.sample
+        assert sample is not None
         notes = cautions(program, request, sample, found)
 
-    host, bound = program.claim, _as_held(program.bound, program.claim, sample)
+    host, bound = program.claim, _as_held(program, sample)
     assert found.verdict is not None
     assert found.failure_interval is not None
     result = Result(
@@ -134,16 +135,26 @@ def replay(result: Result, *, claim: Claim | None = None) -> Inequality:
         )
     with claim_settings():
         if result.witness.index is None:
-            return replayed(program_of(claim), result.witness)
+            return _replayed(program_of(claim), result.witness)
         return program_of(claim).inequality(result.seed, result.witness.index)
 
 
-def _as_held(bound: Bound, claim: Claim, sample: Sample) -> Bound:
+def _replayed(program: Program, witness: Witness) -> Inequality:
+    taped, quantiles = program.taped, witness.quantiles or "stored"
+    if isinstance(taped, str) or np.shape(witness.tape) != (taped.tape.size,):
+        raise ValueError(
+            f"This {program.name} does not sample the {np.size(witness.tape)} numbers that the "  # pyright: ignore
+            "counterexample holds. Pass the claim with the result's own parameters."
+        )
+    return taped.instance(witness.tape, witness.key, quantiles).drawn  # pyright: ignore
+
+
+def _as_held(program: Program, sample: Sample) -> Bound:
     """The bound that the draws are in effect held to. Tightening leaves a lower bound as it is."""
-    if not tightenings(claim) or np.all(sample.lhs == bound.value):
+    bound = program.bound
+    if not program.factors or np.all(sample.lhs == bound.value):
         return bound
-    value = shrunk(bound.value, tightenings(claim))
-    return dataclasses.replace(bound, value=value, support=None)
+    return dataclasses.replace(bound, value=shrunk(bound.value, program.factors), support=None)
 
 
 def _no_better_than_trivial(bound: Bound, measured_rhs: np.ndarray) -> bool:

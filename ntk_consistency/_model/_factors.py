@@ -14,6 +14,8 @@ import jax.numpy as jnp
 from jax.extend.core import Jaxpr, JaxprEqn, Literal, primitives
 from jaxtyping import Array, Float
 
+from .._interpreter import Scope, Staged, Step, bind
+
 _REARRANGEMENTS = ("transpose", "reshape", "squeeze", "broadcast_in_dim")
 
 
@@ -50,36 +52,21 @@ def factored_outputs(jaxpr: Jaxpr, *inputs: Array) -> list[Factors | Float[Array
     """Each output of `jaxpr`, as factors where they are known, and otherwise flattened."""
     return [
         value.factors if isinstance(value, _Product) else jnp.ravel(value)
-        for value in _evaluate(jaxpr, (), inputs)
+        for value in _Factored().run(jaxpr, inputs)
     ]
 
 
-def _evaluate(jaxpr: Jaxpr, constants: Sequence[Any], inputs: Sequence[Any]) -> list[Any]:
-    values = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*constants, *inputs], strict=True))
+class _Factored(Staged):
+    def opens(self, step: Step, operands: list[Any], scope: Scope) -> bool:
+        return step.equation.primitive in (primitives.jit_p, primitives.remat_p)
 
-    def read(atom: Any) -> Any:
-        return atom.val if isinstance(atom, Literal) else values[atom]
+    def apply(self, step: Step, operands: list[Any], scope: Scope) -> Sequence[Any]:
+        def build() -> list[Array]:
+            return bind(step.equation, [*map(_built, operands)])
 
-    for equation in jaxpr.eqns:
-        results = _apply(equation, [read(atom) for atom in equation.invars])
-        values.update(zip(equation.outvars, results, strict=True))
-    return [read(atom) for atom in jaxpr.outvars]
-
-
-def _apply(equation: JaxprEqn, operands: list[Any]) -> Sequence[Any]:
-    primitive = equation.primitive
-    if primitive in (primitives.jit_p, primitives.remat_p):
-        inner = equation.params["jaxpr"]  # which only `jit` closes over constants
-        return _evaluate(getattr(inner, "jaxpr", inner), getattr(inner, "consts", ()), operands)
-
-    def build() -> Any:
-        arrays = [_built(value) for value in operands]
-        with equation.ctx.manager:
-            return primitive.bind(*arrays, **primitive.get_bind_params(equation.params))
-
-    if (found := _factors_of_result(equation, operands)) is not None:
-        return [_Product(*found, functools.cache(build))]
-    return build() if primitive.multiple_results else [build()]
+        if (found := _factors_of_result(step.equation, operands)) is None:
+            return build()
+        return [_Product(*found, functools.cache(lambda: build()[0]))]
 
 
 def _factors_of_result(equation: JaxprEqn, operands: list[Any]) -> tuple[Factors, bool] | None:

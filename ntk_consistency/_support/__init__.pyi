@@ -29,6 +29,7 @@ from ._mesh import on_host as on_host
 from ._mesh import replicate as replicate
 from ._progress import progress_bar as progress_bar
 from ._retrace import Graph as Graph
+from ._retrace import graph_of as graph_of
 from ._retrace import retraced as retraced
 from ._retrace import trace_anew as trace_anew
 from ._scalars import as_count as as_count
@@ -38,5 +39,6 @@ from ._scalars import is_key as is_key
 from ._scalars import is_traced as is_traced
 from ._settings import claim_settings as claim_settings
 from ._settings import standard_settings as standard_settings
+from ._settings import tracing_afresh as tracing_afresh
 from ._trainable import PartlyFixed as PartlyFixed
 from ._trainable import parameter_mask as parameter_mask

@@ -5,14 +5,16 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+from jax.sharding import Mesh
 from jaxtyping import Array, Float, Int, Shaped
 
 from ._memory import tile_entries
 
 
-def on_cpu() -> bool:
-    """Whether to size work for a CPU's caches rather than an accelerator's memory."""
-    return jax.default_backend() == "cpu"
+def on_cpu(mesh: Mesh | None = None) -> bool:
+    """Whether work runs on a CPU: on these devices, or else on the caller's default one."""
+    device = jax.config.jax_default_device if mesh is None else mesh.devices.flat[0]  # pyright: ignore
+    return getattr(device, "platform", device or jax.default_backend()) == "cpu"
 
 
 def dot(a: Array, b: Array) -> Array:

@@ -59,7 +59,7 @@ def trace_anew(function: Callable[..., PyTree], *args: Any, **kwargs: Any) -> Tr
     )
     shape, constants = returned
     return Traced(
-        _graph(jaxpr),
+        graph_of(jaxpr),
         (*leaves, *closed.consts),
         lambda outputs: eqx.combine(jax.tree.unflatten(shape, outputs), constants),
     )
@@ -91,12 +91,12 @@ class _Described:
     jaxpr: Jaxpr = dataclasses.field(compare=False)
 
 
-@functools.lru_cache(maxsize=4096)
+@functools.lru_cache(maxsize=1024)
 def _first_like(described: _Described) -> Graph:
     return Graph(described.jaxpr)
 
 
-def _graph(jaxpr: Jaxpr) -> Graph:
+def graph_of(jaxpr: Jaxpr) -> Graph:
     structure = _structure(jaxpr), jax.threefry_partitionable.value  # which changes the bits
     return _first_like(_Described(structure, jaxpr))
 
@@ -151,7 +151,7 @@ def _inner_graph(jaxpr: Jaxpr) -> Hashable:
     """JAX hands out the same inner jaxprs again and again, so each is read once."""
     if jaxpr not in _structures:
         # Keyed on a copy, or the entry would keep its own key alive.
-        _structures[jaxpr] = _graph(jaxpr.replace())
+        _structures[jaxpr] = graph_of(jaxpr.replace())
     return _structures[jaxpr]
 
 

@@ -1,7 +1,9 @@
 """Shielding a call from the caller's JAX settings. Each context is local to its thread."""
 
 import contextlib
-from collections.abc import Iterator
+import functools
+from collections.abc import Hashable, Iterator
+from typing import Any
 
 import jax
 
@@ -32,8 +34,29 @@ def claim_settings() -> Iterator[None]:
         jax.disable_jit(False),
         jax.debug_nans(False),
         jax.debug_infs(False),
+        _option("jax_high_dynamic_range_gumbel", False),
+        _option("jax_random_seed_offset", 0),
     ):
         yield
+
+
+def _option(name: str, value: object) -> contextlib.AbstractContextManager:
+    """One for which JAX has no public context."""
+    option: Any = jax.config._value_holders.get(name)
+    return contextlib.nullcontext() if option is None else option(value)
+
+
+@functools.cache
+def _occasion() -> Any:
+    return jax.make_user_context(None)
+
+
+def tracing_afresh(occasion: Hashable) -> contextlib.AbstractContextManager:
+    """Within it `jit` reuses only the traces of this occasion, and so sees a changed global.
+
+    `None` is the occasion of all code outside.
+    """
+    return _occasion()(occasion)
 
 
 def _without_ambient_mesh() -> contextlib.AbstractContextManager:

@@ -11,9 +11,25 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, PRNGKeyArray, PyTree
 
-from ..._support import as_count, is_key, is_traced, require_memory, standard_settings, trace_anew
+from ..._interpreter import (
+    compiled,
+    deadlock_free,
+    has_kink_under_a_derivative,
+    measure,
+    search_p,
+    without_wrapping,
+)
+from ..._support import (
+    as_count,
+    is_key,
+    is_traced,
+    on_cpu,
+    require_memory,
+    standard_settings,
+    trace_anew,
+    tracing_afresh,
+)
 from ...sets import Region, as_set
-from .._program import compiled, deadlock_free, measure, running_time
 from .._statement import Inequality, Searched, as_arrays
 from ._moves import Ascent, Move, Mutation, Noise, Polish
 from ._terrain import Terrain, foci_of
@@ -23,7 +39,6 @@ _SPARE_NOISE = 4096
 _FEWEST_STARTS, _MOST_STARTS = 4, 16
 _TIME_OF_A_STEP = 2**19  # estimated nanoseconds, for all starts together, if that leaves the fewest
 _LONG_RUN = 2**32  # likewise for all steps; from here on, compiling for speed pays
-_TRIPS = 16  # a guess, for `while` loops
 # Taken by the starts in turn: the noise that sees past kinks, and the first width of the gates.
 _BLURS = (12.0, 0.0, 12.0, 0.0, 20.0, 6.0, 0.0, 1.0)
 _WIDTHS = (0.3, 0.3, 0.03, 0.03, 0.1, 1.0, 0.0, 0.1)
@@ -73,8 +88,18 @@ def for_all(
         return Terrain.sides(as_arrays(_stated(statement, domain._point(coordinates))))
 
     require_memory("A point of the set", 8 * region.size, "Choose a smaller set.")
-    graph, (_, *inputs), _ = trace_anew(sides, np.zeros(region.size, jnp.result_type(float)))
-    cost, time = measure(graph.jaxpr), running_time(graph.jaxpr, trips=_TRIPS)
+    origin = np.zeros(region.size, jnp.result_type(float))
+    graph, inputs, _ = trace_anew(sides, origin)
+    placed = region.project
+    if has_kink_under_a_derivative(graph.jaxpr):
+        placed = functools.partial(_off_the_kinks, region)
+        graph, inputs, _ = trace_anew(
+            lambda x: sides(x + jax.lax.stop_gradient(placed(x) - region.project(x))), origin
+        )
+    if whole := without_wrapping(graph.jaxpr):
+        graph, inputs, _ = trace_anew(functools.partial(_lost_if_beyond, whole), *inputs)
+    cost = measure(graph.jaxpr)
+    time, inputs = cost.time, inputs[1:]
     fitting = max(_FEWEST_STARTS, min(_MOST_STARTS, _TIME_OF_A_STEP // time))
     starts = fitting if starts is None else as_count("starts", starts)
     require_memory(
@@ -86,15 +111,32 @@ def for_all(
     terrain, key = Terrain(graph, jax.lax.stop_gradient(inputs)), _as_key(key)
     # Within a trace even this sum is traced. There the caller chooses how to compile.
     is_within_trace = is_traced(terrain, key, jnp.add(0, 0))
-    alone = compiled(_climb, quick=starts * steps * time < _LONG_RUN)
-    found = (worst_point if is_within_trace else alone)(terrain, key, region, starts, steps)
+    with tracing_afresh(None):  # the statement has been traced, and the climb may be remembered
+        if is_within_trace:
+            climb = functools.partial(_staged_climb, region, starts, steps, on_cpu())
+            found = search_p.call(climb, terrain, key)
+        else:
+            alone = compiled(_climb, quick=starts * steps * time < _LONG_RUN)
+            found = alone(terrain, key, region, starts, steps)
     # Projected once more out here, where an evaluation at high precision repeats it.
-    point = domain._point(region.project(jax.lax.stop_gradient(found)))
+    point = domain._point(placed(jax.lax.stop_gradient(found)))
     worst = _stated(statement, point)
     parts = {field.name: getattr(worst, field.name) for field in dataclasses.fields(Inequality)}
     parts["lhs"] = jnp.where(domain._is_valid(), worst.lhs, jnp.nan)
     parts["witness"] = point if worst.witness is None else worst.witness
     return Searched(**parts)
+
+
+def _off_the_kinks(region: Region, coordinates: Array) -> Array:
+    """A little way towards a point in general position, since a kink has no derivative."""
+    noise = np.random.default_rng(0).standard_normal((1, region.size)).astype(coordinates.dtype)
+    point, share = region.project(coordinates), float(jnp.finfo(coordinates.dtype).eps) ** 0.6
+    return region.project(point + share * (region.scatter(jnp.asarray(noise))[0] - point))
+
+
+def _lost_if_beyond(sides: Callable[..., Any], *operands: Any) -> tuple[Array, ...]:
+    (lhs, *others), is_beyond = sides(*operands)
+    return jnp.where(is_beyond, jnp.nan, lhs), *map(jnp.asarray, others)
 
 
 def _as_key(key: Any) -> PRNGKeyArray:
@@ -123,12 +165,11 @@ class _Seen(NamedTuple):
     began_lost: Bool[Array, " starts"]  # whether its random first point gave NaN
 
 
-@functools.partial(jax.jit, static_argnums=(2, 3, 4))
-def worst_point(
-    terrain: Terrain, key: PRNGKeyArray, region: Region, starts: int, steps: int
+@functools.partial(jax.jit, static_argnums=(0, 1, 2, 3))
+def _staged_climb(
+    region: Region, starts: int, steps: int, is_cpu: bool, terrain: Terrain, key: PRNGKeyArray
 ) -> Float[Array, " size"]:
-    """The tape and the high-precision evaluation know this call by its name."""
-    return deadlock_free(_climb)(terrain, key, region, starts, steps)
+    return (deadlock_free(_climb) if is_cpu else _climb)(terrain, key, region, starts, steps)
 
 
 def _climb(

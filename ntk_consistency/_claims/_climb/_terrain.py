@@ -10,9 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float
 
+from ..._interpreter import smoothed
 from ..._support import Graph
-from .._program import smoothed
-from .._statement import Inequality
+from .._statement import Inequality, slack_of
 
 Scalar = Float[Any, ""]  # the search keeps its readings in NumPy
 
@@ -39,7 +39,7 @@ class Terrain(eqx.Module):
     def sides(inequality: Inequality) -> tuple[Array, ...]:
         """The flat lhs, rhs, slack and condition."""
         rhs = inequality.rhs
-        slack = inequality.atol + inequality.rtol * jnp.where(jnp.isinf(rhs), 0, jnp.abs(rhs))
+        slack = slack_of(rhs, inequality.atol, inequality.rtol, jnp)
         parts = inequality.lhs, rhs, jax.lax.stop_gradient(slack), inequality.given
         return tuple(jnp.broadcast_to(part, inequality.lhs.shape).ravel() for part in parts)
 

@@ -1,5 +1,6 @@
 """Ways to turn a program into evidence, and evidence into a verdict."""
 
+from ._audit import Audit as Audit
 from ._binomial import divergence as divergence
 from ._binomial import failure_interval as failure_interval
 from ._choice import METHODS as METHODS
@@ -14,14 +15,11 @@ from ._evidence import Request as Request
 from ._evidence import Tail as Tail
 from ._evidence import Verdict as Verdict
 from ._evidence import Witness as Witness
-from ._exact import exceeds as exceeds
-from ._exact import formula_applies as formula_applies
-from ._exact import stated_probability as stated_probability
+from ._formula import exceeds as exceeds
+from ._formula import formula_applies as formula_applies
+from ._formula import stated_probability as stated_probability
 from ._mean import screen_means as screen_means
 from ._means import Means as Means
-from ._rounding import examined as examined
 from ._sample import Sample as Sample
 from ._sample import allowed_failures as allowed_failures
 from ._splitting import explore as explore
-from ._taped import replayed as replayed
-from ._taped import tape_for as tape_for

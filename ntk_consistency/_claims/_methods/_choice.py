@@ -1,29 +1,22 @@
 """Which methods run, and in what order."""
 
 from .._program import Program
-from ._draws import by_draws
-from ._evidence import Finding, Request
-from ._exact import by_formula
-from ._mean import by_mean
-from ._sample import Sample
-from ._search import by_search
-from ._splitting import by_splitting
+from ._draws import DRAWS
+from ._evidence import Evidence, Finding, Request
+from ._formula import FORMULA
+from ._mean import MEAN
+from ._search import SEARCH
+from ._splitting import SPLITTING
 from ._verdict import decide
 
 METHODS = ("auto", "draws", "search", "splitting")
 
-# Each is given the draws and what is known so far, and gives `None` where it has no part.
-_AFTER_THE_DRAWS = (by_formula, by_search, by_splitting)
 
-
-def investigate(program: Program, request: Request) -> tuple[Sample, Finding]:
-    """The plain draws, and all that is known of the claim."""
-    if program.bound.in_expectation:
-        sample, found = by_mean(program, request)
-        return sample, decide(program.bound, [found])
-    sample, first = by_draws(program, request)
-    findings = [first]
-    for method in _AFTER_THE_DRAWS:
-        if finding := method(program, request, sample, decide(program.bound, findings)):
-            findings.append(finding)
-    return sample, decide(program.bound, findings)
+def investigate(program: Program, request: Request) -> Finding:
+    """All that is known of the claim."""
+    findings, known = [], Finding(evidence=Evidence(method="draws", evaluations=0))
+    for method in (DRAWS, MEAN, FORMULA, SEARCH, SPLITTING):
+        if method.applies(program, request, known):
+            findings.append(method.run(program, request, known))
+            known = decide(program, findings)
+    return known

@@ -6,11 +6,11 @@ import math
 import numpy as np
 
 from ..._support import as_count, progress_bar
-from .._program import Program, TracedProgram
+from .._program import Program
 from .._statement import Claim
+from ._audit import Audit
 from ._binomial import divergence, failure_interval
-from ._evidence import Evidence, Finding, Request, Verdict
-from ._rounding import examined
+from ._evidence import Evidence, Finding, Method, Request, Verdict
 from ._sample import Sample, Tally, allowed_failures
 
 
@@ -24,7 +24,7 @@ def default_draws(claim: Claim, q: float) -> int:
 def take_draws(program: Program, seed: int, draws: int, *, progress: bool = False) -> Sample:
     """Only one, if they are all the same computation."""
     tally = Tally(draws, program.bound.failure_probability)
-    is_sure = isinstance(program, TracedProgram) or program.claim.default_draws == 1
+    is_sure = program.claim.traced or program.claim.default_draws == 1
     with progress_bar(f"drawing {program.name}", draws, show=progress) as advance:
         for batch in program.batches(seed, draws=draws):
             before = tally.count
@@ -36,6 +36,7 @@ def take_draws(program: Program, seed: int, draws: int, *, progress: bool = Fals
     # An eager claim may have a generator of its own, so it is one computation only if it repeats.
     if sample.draws > 1 and is_one_computation(program, sample):
         return take_draws(program, seed, 1)
+    program.uses_other_generator |= sample.draws > 1 and program.ignores_key
     return sample
 
 
@@ -44,22 +45,35 @@ def is_one_computation(program: Program, sample: Sample) -> bool:
     return program.ignores_key and all(len(np.unique(side)) == 1 for side in sides)
 
 
-def by_draws(program: Program, request: Request) -> tuple[Sample, Finding]:
+def by_draws(program: Program, request: Request) -> Finding:
     q = program.bound.failure_probability
     draws = request.draws or default_draws(program.claim, q)
     sample = take_draws(program, request.seed, draws, progress=request.progress)
     finding = _judged(program, sample, request.alpha)
-    is_promised = q < 1 and all(program.bound.hypotheses.values())
-    if is_promised and sample.violations and finding.verdict != Verdict.holds:
-        rounded = examined(program, sample, request.seed)
-        finding = _judged(program, rounded.sample, request.alpha, plain=sample)
-        sample = rounded.sample
-        finding = dataclasses.replace(
-            finding,
-            evidence=dataclasses.replace(finding.evidence, confirmed=rounded.confirmed),
-            notes=(*finding.notes, *rounded.notes),
-        )
-    return sample, finding
+    if q >= 1 or not all(program.bound.hypotheses.values()) or program.doubt:
+        return finding
+
+    def is_enough(violations: int) -> bool:
+        return failure_interval(sample.draws, violations, violations, request.alpha)[0] > q
+
+    audit = Audit(program, sample, request.seed)
+    if finding.verdict != Verdict.holds:
+        audit.of_violations()
+    audit.of_the_others(is_enough)
+    if finding.verdict == Verdict.holds and audit.sample().violations > sample.violations:
+        audit.of_violations()
+    finding = _judged(program, audit.sample(), request.alpha, plain=sample)
+    return dataclasses.replace(
+        finding,
+        evidence=dataclasses.replace(finding.evidence, confirmed=audit.confirmed),
+        notes=(*finding.notes, *audit.notes(refutes=finding.verdict == Verdict.refuted)),
+    )
+
+
+DRAWS = Method(
+    applies=lambda program, *_: not program.bound.in_expectation,
+    run=lambda program, request, _: by_draws(program, request),
+)
 
 
 def _judged(program: Program, sample: Sample, alpha: float, plain: Sample | None = None) -> Finding:
@@ -97,7 +111,8 @@ def _judged(program: Program, sample: Sample, alpha: float, plain: Sample | None
         interval = float(violations), float(violations + undecided)
     elif q > 0 and not allowed_failures(q, sample.draws):
         looseness = None  # the worst of too few draws is not the quantile
-    bracketed = (plain or sample).undecided - sample.has_nan - sample.overflowed
+    plain = plain or sample
+    bracketed = plain.undecided - plain.has_nan - plain.overflowed
     if verdict == Verdict.inconclusive and bracketed > 0:
         advice.insert(
             0,
@@ -111,6 +126,7 @@ def _judged(program: Program, sample: Sample, alpha: float, plain: Sample | None
         advice=tuple(advice),
         looseness=looseness,
         failure_interval=interval,
+        sample=sample,
     )
 
 

@@ -2,14 +2,19 @@
 
 import dataclasses
 import enum
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float, PyTree, UInt32
 
+from ..._tape import Quantiles
+from .._program import Instance, Program
 from .._statement import Inequality, Plain
 from ._means import Means
+
+if TYPE_CHECKING:
+    from ._sample import Sample
 
 
 class Verdict(enum.StrEnum):
@@ -47,6 +52,7 @@ class Witness:
         sampled: Where `index` is `None`: what each sampler in `draw` returned, by name.
         tape: Where `index` is `None`: the point, as standard Gaussian numbers, for `replay`.
         key: With `tape`: the data of the key for any randomness that is not on the tape.
+        quantiles: With `tape`: how its numbers become samples, for `replay`.
     """
 
     index: int | None
@@ -58,11 +64,18 @@ class Witness:
     sampled: Mapping[str, np.ndarray] | None = None
     tape: Float[np.ndarray, " size"] | None = None
     key: UInt32[np.ndarray, " 2"] | None = None
+    quantiles: str | None = None
 
 
 def witness_of(drawn: Inequality, index: int | None, **point: Any) -> Witness:
     sides = {"lhs": drawn.lhs, "rhs": drawn.rhs, "lhs_upper": drawn.lhs_upper}
     return Witness(index=index, **sides, data=drawn.witness, given=drawn.given, **point)
+
+
+def counterexample_of(instance: Instance, quantiles: Quantiles) -> Witness:
+    """Of an instance from the tape."""
+    point = {"sampled": instance.named, "tape": instance.z, "key": instance.words}
+    return witness_of(instance.drawn, None, **point, quantiles=quantiles)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -120,7 +133,15 @@ class Finding:
     evidence: Evidence  # of this method alone
     verdict: Verdict | None = None
     notes: tuple[str, ...] = ()
-    advice: tuple[str, ...] = ()  # notes that are shown only if this verdict is the last word
+    advice: tuple[str, ...] = ()  # notes that are shown only if this verdict decides
     looseness: float | None = None
     failure_interval: tuple[float, float] | None = None
     witness: Witness | None = None
+    sample: "Sample | None" = None
+
+
+class Method(NamedTuple):
+    """A way to find evidence. Each function is given all that is known so far."""
+
+    applies: Callable[[Program, Request, Finding], bool]
+    run: Callable[[Program, Request, Finding], Finding]

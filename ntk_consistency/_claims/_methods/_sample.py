@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from ..._support import require_memory
 from .._program import Batch
@@ -25,6 +25,7 @@ class Sample:
     status: Int[np.ndarray, " draws"]
     lhs: Float[np.ndarray, " draws"]
     rhs: Float[np.ndarray, " draws"]
+    is_frail: Bool[np.ndarray, " draws"]
     given: int
     has_nan: int
     overflowed: int
@@ -53,7 +54,7 @@ class Tally:
         if capacity > 2**32:
             raise ValueError(f"A seed has 2**32 draws, but {capacity} were asked for. Take fewer.")
         self.capacity, self.count, self._q = capacity, 0, q
-        self._status = np.empty(capacity, np.int8)
+        self._status, self._is_frail = np.empty(capacity, np.int8), np.zeros(capacity, bool)
         self._lhs, self._rhs = _Column(capacity), _Column(capacity)
         self._flags: collections.Counter[str] = collections.Counter()
         self._ratios = _Smallest(allowed_failures(q, capacity) + 1 if q < 1 else 1)
@@ -67,6 +68,8 @@ class Tally:
         )
         places = slice(self.count, self.count + len(new.status))
         self._status[places] = new.status
+        if new.is_frail.any():
+            self._is_frail[places] = new.is_frail
         self._lhs.write(places, new.lhs)
         self._rhs.write(places, new.rhs)
         self._flags.update({flag: int(np.count_nonzero(getattr(new, flag))) for flag in _FLAGS})
@@ -83,6 +86,7 @@ class Tally:
             status=self._status[: self.count],
             lhs=self._lhs.first(self.count),
             rhs=self._rhs.first(self.count),
+            is_frail=self._is_frail[: self.count],
             **{flag: self._flags[flag] for flag in _FLAGS},
             looseness=self._ratios.after(allowed_failures(self._q, self.count)),
             witness=witness_of(fetch(), index),

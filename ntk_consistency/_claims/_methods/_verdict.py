@@ -4,14 +4,22 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from .._statement import Bound
+from .._program import Program
 from ._evidence import Evidence, Finding, Verdict
 
+# From the weakest. A counterexample that was examined is stronger than all.
+_STRENGTHS = ("draws", "mean", "search", "splitting", "exact")
 
-def decide(bound: Bound, findings: Sequence[Finding]) -> Finding:
-    """The findings as one. The last that has a verdict decides, if anything was promised."""
-    q = bound.failure_probability
-    decisive = [finding for finding in findings if finding.verdict is not None][-1]
+
+def _strength(finding: Finding) -> tuple[bool, int]:
+    has_counterexample = finding.verdict == Verdict.refuted and finding.witness is not None
+    return has_counterexample, _STRENGTHS.index(finding.evidence.method)
+
+
+def decide(program: Program, findings: Sequence[Finding]) -> Finding:
+    """The findings as one. The strongest that has a verdict decides, if anything was promised."""
+    bound, q = program.bound, program.bound.failure_probability
+    decisive = max((finding for finding in findings if finding.verdict is not None), key=_strength)
     verdict, advice = decisive.verdict, decisive.advice
     if unmet := [text for text, met in bound.hypotheses.items() if not met]:
         verdict, advice = Verdict.hypothesis_unmet, (f"Unmet: {'; '.join(unmet)}.",)
@@ -20,6 +28,8 @@ def decide(bound: Bound, findings: Sequence[Finding]) -> Finding:
             Verdict.inconclusive,
             (f"Nothing is promised, as q = {q:.3g} ≥ 1. Lower δ.",),
         )
+    elif program.doubt and decisive.evidence.method != "exact":
+        verdict, advice = Verdict.inconclusive, (program.doubt,)
 
     parts = [finding.evidence for finding in findings]
     details = {field.name: _latest(parts, field.name) for field in dataclasses.fields(Evidence)}
@@ -37,6 +47,7 @@ def decide(bound: Bound, findings: Sequence[Finding]) -> Finding:
         looseness=min(measured, default=None) if q == 0 else _latest(findings, "looseness"),
         failure_interval=_latest(findings, "failure_interval"),
         witness=_latest(findings, "witness"),
+        sample=_latest(findings, "sample"),
     )
 
 

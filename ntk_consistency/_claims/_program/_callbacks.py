@@ -14,14 +14,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax.extend.core import JaxprEqn
 
-from ._rewrite import bind
+from ..._interpreter import bind, is_callback
 
 _WIDE = tuple(map(np.dtype, (np.float64, np.int64, np.uint64, np.complex128)))
 
 
 def with_all_bits(equation: JaxprEqn) -> Callable[..., Sequence[Any]] | None:
     """A rule for `rewritten`."""
-    if equation.primitive.name not in ("pure_callback", "io_callback"):
+    if not is_callback(equation):
         return None
     sent = tuple(atom.aval.dtype for atom in equation.invars)  # pyright: ignore
     results = equation.params["result_avals"]
@@ -38,7 +38,7 @@ def with_all_bits(equation: JaxprEqn) -> Callable[..., Sequence[Any]] | None:
         changes["vmap_method"] = "sequential"
 
     def call(*operands: Any) -> list[Any]:
-        outputs = bind(equation, *(_to_words(operand, jnp) for operand in operands), **changes)
+        outputs = bind(equation, [_to_words(operand, jnp) for operand in operands], **changes)
         return [_from_words(out, r.dtype) for out, r in zip(outputs, results, strict=True)]
 
     return call

@@ -1,45 +1,22 @@
-"""How large a draw is, read from its jaxpr, and so how to batch and compile it."""
+"""How to batch and compile a draw of a given cost."""
 
 import math
-from typing import Any, NamedTuple
 
-from jax.extend.core import jaxprs_in_params
+from ..._interpreter import Cost
+from ..._support import available_bytes
 
-from ..._support import available_bytes, on_cpu
-
-_LOOP_TRIPS = 16  # a guess, for loops whose length is not known in advance
 # Times, in units of the time to compute one entry, which is about a nanosecond.
 _WORK_OF_JUDGING_ON_THE_HOST = 300
 _WORK_OF_ANY_COMPILATION = 2**28
 _WORK_OF_COMPILING_AN_EQUATION = 2**22
 
 
-class Cost(NamedTuple):
-    largest: int  # entries in the largest array
-    work: int  # entries computed in all
-    equations: int  # which set the time to compile
-
-
-def measure(jaxpr: Any) -> Cost:
-    largest = work = equations = 1
-    for equation in jaxpr.eqns:
-        sizes = [math.prod(getattr(out.aval, "shape", ())) for out in equation.outvars]
-        largest, work, equations = max([largest, *sizes]), work + sum(sizes), equations + 1
-        is_while = equation.primitive.name == "while"
-        trips = equation.params.get("length", _LOOP_TRIPS if is_while else 1)
-        for inner in jaxprs_in_params(equation.params):
-            cost = measure(inner)
-            largest, work = max(largest, cost.largest), work + trips * cost.work
-            equations += cost.equations
-    return Cost(largest, work, equations)
-
-
-def default_batch_size(cost: Cost, *, long_run: bool = False) -> int:
+def default_batch_size(cost: Cost, *, is_cpu: bool, long_run: bool = False) -> int:
     """A power of two. It depends on the shapes alone, so a change of δ does not recompile.
 
     On a CPU a draw that fills the cache runs fastest alone, where its branches stay branches.
     """
-    if not on_cpu():
+    if not is_cpu:
         entries = int(min(2**26, available_bytes() / 512))
         work, most = 2**32, 2**20 if long_run else 4096
     elif long_run:

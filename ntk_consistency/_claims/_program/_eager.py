@@ -1,56 +1,111 @@
 """A claim with `traced = False`, run one draw at a time."""
 
-from collections.abc import Iterator
+import contextlib
+import math
+from collections.abc import Hashable, Iterator, Sequence
 
 import jax
 import numpy as np
 
-from .._statement import Bound, Claim, Inequality, as_arrays, summarise, without_witness
-from ._form import Form, form_of, narrow_field
-from ._mistakes import explained, global_generators, watching
-from ._program import Batch, Program, key_batches, to_numpy
+from ..._precise import Decision
+from ..._support import tracing_afresh
+from .._mistakes import explained, generator_states
+from .._statement import Bound, Claim, Inequality, Searched, as_arrays, summarise, without_witness
+from ._narrow import MARGIN_IF_NARROW, narrow_field, narrow_side
+from ._other_rounding import other_roundings
+from ._program import Batch, Instance, Program, to_numpy
+from ._seeds import key_batches, key_words
 
-_WATCHED_DRAWS = 2  # watching slows Python down
+_MARGIN = 4e-12
 
 
 class EagerProgram(Program):
-    """Its form, and whether it uses its key, are learnt from its draws."""
+    """What there is to know of it is learnt from its draws."""
 
-    def __init__(self, claim: Claim, bound: Bound) -> None:
+    work_of_a_draw, exact_work, steadiness = 2**20, math.inf, 1e-3
+    rests_on_search = False
+
+    def __init__(self, claim: Claim, bound: Bound, occasion: Hashable) -> None:
         super().__init__(claim, bound)
-        self.form = Form(is_searched=False, crossed={}, narrow_side=None)
-        self._watched, self._used_key = 0, False
-        self.uses_global_generator = False
+        self._occasion, self._narrow_side = occasion, None
+        self._uses_key: bool | None = None
 
     def batches(self, seed: int, *, first: int = 0, draws: int | None = None) -> Iterator[Batch]:
         for (words,) in key_batches(seed, first, 1):
-            with explained(self.claim):
-                raw = self._draw(jax.random.wrap_key_data(words))
-                drawn = to_numpy(as_arrays(raw, np))
-            forms = zip(self.form, form_of(raw), strict=True)
-            self.form = Form._make(old or new for old, new in forms)
+            drawn = self._drawn(words)
             sides = jax.tree.map(lambda side: side[None], without_witness(drawn))
             yield Batch(summarise(sides), sides, lambda _, drawn=drawn: drawn)
 
-    def _draw(self, key: jax.Array) -> Inequality:
-        if self._watched >= _WATCHED_DRAWS:
-            return self.claim.draw(key, self.bound.value)
-        generators = global_generators()
-        with watching(key) as was_used:
-            raw = self.claim.draw(key, self.bound.value)
-        self._watched += 1
-        self._used_key |= was_used()
-        self.uses_global_generator |= generators != global_generators()
-        return raw
+    def instances(self, seed: int, indices: Sequence[int]) -> Iterator[Instance]:
+        for words in key_words(seed, np.asarray(indices)):
+            yield Instance(self._drawn(words), words, {})
+
+    def exactly(self, instance: Instance, *, work: float) -> Decision:
+        return Decision(None, "it has `traced = False`")
+
+    def disturbed(self, instance: Instance) -> list[Inequality]:
+        def is_the_same(drawn: Inequality) -> bool:
+            pairs = (drawn.lhs, instance.drawn.lhs), (drawn.rhs, instance.drawn.rhs)
+            return all(np.array_equal(*pair, equal_nan=True) for pair in pairs)
+
+        if not is_the_same(self._drawn(instance.words)):
+            return []
+        runs = []
+        for rounding in other_roundings():
+            try:
+                with rounding, np.errstate(all="ignore"):
+                    runs.append(self._drawn(instance.words))
+            except Exception:  # as a factorisation may, of a matrix on the edge
+                runs.append(Inequality(instance.drawn.lhs * np.nan, instance.drawn.rhs))
+        return runs
+
+    @property
+    def taped(self) -> str:
+        return "The claim has `traced = False`, so its random numbers cannot be moved."
 
     @property
     def ignores_key(self) -> bool:
-        return self._watched > 0 and not self._used_key
+        return self._uses_key is False
 
     @property
     def narrow_source(self) -> str | None:
-        return narrow_field(self.claim) or self.form.narrow_side
+        return narrow_field(self.claim) or self._narrow_side
 
     @property
-    def has_rounded_input(self) -> bool:
-        return self.narrow_source is not None
+    def margin(self) -> float:  # pyright: ignore[reportIncompatibleVariableOverride]
+        return MARGIN_IF_NARROW if self.narrow_source else _MARGIN
+
+    def _drawn(self, words: np.ndarray) -> Inequality:
+        if self._uses_key is not None:
+            return self._at(jax.random.wrap_key_data(words))
+        # A key that was deleted raises an error when it is first used.
+        states, deleted = (
+            generator_states(self.claim),
+            jax.random.wrap_key_data(jax.device_put(words)),
+        )
+        deleted.delete()
+        drawn, self._uses_key = None, True
+        with contextlib.suppress(Exception):
+            drawn, self._uses_key = self._at(deleted), False
+        drawn = drawn or self._drawn(words)
+        self.uses_other_generator = states != generator_states(self.claim)
+        return drawn
+
+    def _at(self, key: jax.Array) -> Inequality:
+        with explained(self.claim), tracing_afresh(self._occasion):
+            raw = self.claim.draw(key, self.bound.value)
+            drawn = to_numpy(as_arrays(raw, np))
+        self.rests_on_search |= isinstance(raw, Searched)
+        self._narrow_side = self._narrow_side or narrow_side(raw)
+        if any(map(_may_have_wrapped, jax.tree.leaves((raw.lhs, raw.rhs)))):
+            self.doubt = (
+                "A side is an integer near the end of its dtype, so it may have wrapped around. "
+                "Compute with Python's integers or with floats, or let the claim be traced."
+            )
+        return drawn
+
+
+def _may_have_wrapped(side: object) -> bool:
+    dtype = getattr(side, "dtype", np.dtype(float))
+    is_long = dtype.kind == "i" and dtype.itemsize >= 4
+    return is_long and np.abs(np.asarray(side, float)).max() > np.iinfo(dtype).max / 8

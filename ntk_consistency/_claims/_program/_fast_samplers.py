@@ -17,8 +17,8 @@ from jax.extend.core import JaxprEqn
 from jaxtyping import Array, Float, UInt32
 from scipy import special
 
+from ..._interpreter import rewritten, sampler_name
 from ..._support import computed_once
-from ._rewrite import rewritten
 
 _ROTATIONS = (13, 15, 26, 6), (17, 29, 16, 24)
 _DEGREE, _SPLIT, _FARTHEST = 24, 6.25, 6.1  # of the polynomials in `_erf_inv`, and their ranges
@@ -31,7 +31,7 @@ def vectorised(equation: JaxprEqn) -> Callable[..., Sequence[Any]] | None:
         return None
     if name == "erf_inv":
         return lambda x: [computed_once(_erf_inv(x))]
-    if name == "jit" and equation.params["name"] == "_uniform":
+    if sampler_name(equation) == "_uniform":
         closed = equation.params["jaxpr"]
         jaxpr = rewritten(closed.jaxpr, _unrolled_bits)
         return lambda *operands: [

@@ -2,6 +2,7 @@
 
 from jax.sharding import Mesh
 
+from ..._support import tracing_afresh
 from .._statement import Bound, Claim, checked_bound, for_host
 from ._eager import EagerProgram
 from ._program import Program
@@ -17,7 +18,9 @@ def program_of(
 ) -> Program:
     """Callers enter `claim_settings`. `bound` is the claim's own unless it is given."""
     host = for_host(claim)
-    bound = checked_bound(host) if bound is None else bound
+    occasion = object()
+    with tracing_afresh(occasion):
+        bound = checked_bound(host) if bound is None else bound
     if host.traced:
-        return TracedProgram(host, bound, batch_size=batch_size, mesh=mesh)
-    return EagerProgram(host, bound)
+        return TracedProgram(host, bound, occasion, batch_size=batch_size, mesh=mesh)
+    return EagerProgram(host, bound, occasion)

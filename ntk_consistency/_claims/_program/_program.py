@@ -1,18 +1,22 @@
 """What the methods may ask of a claim. Callers enter `claim_settings`."""
 
 import abc
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import equinox as eqx
 import jax
 import numpy as np
-from jaxtyping import PyTree, UInt32
+from jaxtyping import Bool, Float, PyTree, UInt32
 
+from ..._interpreter import Path
+from ..._precise import Decision
 from ..._support import is_key
-from .._statement import Bound, Claim, Inequality, Summary, name_of
-from ._fast_samplers import threefry
-from ._form import Form
+from ..._tape import Sampled
+from .._statement import Bound, Claim, Inequality, Summary, name_of, tightenings
+
+if TYPE_CHECKING:
+    from ._taped import Taped
 
 
 class Batch(NamedTuple):
@@ -23,14 +27,49 @@ class Batch(NamedTuple):
     fetch: Callable[[int], Inequality]  # one of them, with its witness
 
 
-class Program(abc.ABC):
-    """One claim, ready to be drawn from, for the length of one call."""
+class Instance(NamedTuple):
+    """One case of a claim, whether a draw, a search or splitting came upon it.
 
-    form: Form
-    uses_global_generator: bool  # that of np.random or random
+    Attributes:
+        drawn: Its inequality in floats.
+        words: The data of the key, for the randomness that `samples` does not fix.
+        samples: What each sampler and each `for_all` gave, by site. A huge draw keeps none.
+        z: Its place on the tape, if it came from there.
+        named: In that case, what each call of `jax.random` returned.
+    """
+
+    drawn: Inequality
+    words: UInt32[np.ndarray, " 2"]
+    samples: Mapping[Path, Sampled]
+    z: Float[np.ndarray, " size"] | None = None
+    named: Mapping[str, np.ndarray] | None = None
+
+
+class Program(abc.ABC):
+    """One claim, ready to be drawn from, for the length of one call.
+
+    Attributes:
+        factors: Those by which the claim was tightened.
+        work_of_a_draw: The entries that one computes.
+        exact_work: The estimated microseconds for one in exact arithmetic.
+        margin: Without exact arithmetic, the share of the sides that a violation must exceed.
+        steadiness: And the share of it by which `disturbed` may move it.
+        rests_on_search: Whether a side comes from `for_all`.
+        uses_other_generator: Whether it takes random numbers from elsewhere than its key.
+        doubt: A sentence on why none of its verdicts can be trusted, if so.
+    """
+
+    work_of_a_draw: int
+    exact_work: float
+    margin: float
+    steadiness: float
+    rests_on_search: bool
+    uses_other_generator = False
+    doubt: str | None = None
 
     def __init__(self, claim: Claim, bound: Bound) -> None:
         self.claim, self.bound, self.name = claim, bound, name_of(claim)
+        self.factors = tightenings(claim)
 
     @abc.abstractmethod
     def batches(self, seed: int, *, first: int = 0, draws: int | None = None) -> Iterator[Batch]:
@@ -38,6 +77,23 @@ class Program(abc.ABC):
 
         Told that many `draws` are wanted, it may compile for speed and leave out the `sides`.
         """
+
+    @abc.abstractmethod
+    def instances(self, seed: int, indices: Sequence[int]) -> Iterator[Instance]:
+        """These draws, with their witnesses."""
+
+    @abc.abstractmethod
+    def exactly(self, instance: Instance, *, work: float) -> Decision:
+        """In exact arithmetic, if so many estimated microseconds suffice."""
+
+    @abc.abstractmethod
+    def disturbed(self, instance: Instance) -> list[Inequality]:
+        """In floats that round otherwise, several times; none if it cannot be run again."""
+
+    @property
+    @abc.abstractmethod
+    def taped(self) -> "Taped | str":
+        """The claim as a function of a Gaussian vector, or a sentence on why it is not one."""
 
     @property
     @abc.abstractmethod
@@ -50,40 +106,15 @@ class Program(abc.ABC):
         """Where floats of fewer than 64 bits come in, if they do."""
 
     @property
-    @abc.abstractmethod
-    def has_rounded_input(self) -> bool:
-        """Whether numbers were rounded to fewer than 64 bits where nothing can undo it."""
+    def rhs_reads_key(self) -> bool:
+        return True
+
+    def may_be_given(self) -> Bool[np.ndarray, "..."]:
+        """False in the entries whose condition is known to be false on every draw."""
+        return np.array(True)
 
     def inequality(self, seed: int, index: int) -> Inequality:
-        """One draw, with its witness."""
-        return next(self.batches(seed, first=index)).fetch(0)
-
-
-def seed_words(seed: int) -> UInt32[np.ndarray, " 2"]:
-    """The data of `jax.random.key(seed)`, whatever JAX's settings."""
-    return np.array(divmod(seed, 2**32), np.uint32)
-
-
-def key_words(seed: int, first: int, count: int) -> UInt32[np.ndarray, "count 2"]:
-    """The data of `fold_in(key(seed), i)` for i from `first`. NumPy has nothing to compile."""
-    indices = np.arange(first, first + count).astype(np.uint32)
-    return np.stack(threefry(seed_words(seed)[None], indices), axis=-1)
-
-
-def key_batches(seed: int, first: int, size: int) -> Iterator[UInt32[np.ndarray, "size 2"]]:
-    count = size * max(1, 4096 // size)
-    while True:
-        yield from key_words(seed, first, count).reshape(-1, size, 2)
-        first += count
-
-
-def key_of(seed: int, index: int) -> jax.Array:
-    return jax.random.wrap_key_data(key_words(seed, index, 1)[0])
-
-
-def derived_seed(seed: int, *purpose: int) -> int:
-    """A seed whose draws are independent of `seed`'s, and of those for any other purpose."""
-    return int(np.random.SeedSequence(seed, spawn_key=purpose).generate_state(1, np.uint64)[0]) >> 1
+        return next(self.instances(seed, [index])).drawn
 
 
 def to_numpy(tree: PyTree, index: Any = ()) -> PyTree:

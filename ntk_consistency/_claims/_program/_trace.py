@@ -1,37 +1,32 @@
 """A claim's `draw` as a jaxpr."""
 
 import dataclasses
-import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import jax
 import jax.core
 import jax.numpy as jnp
 import numpy as np
-from jax.extend.core import Jaxpr, JaxprEqn, jaxprs_in_params
-from jax.interpreters.partial_eval import dce_jaxpr
+from jax.extend.core import Jaxpr, Literal
 from jaxtyping import Array, PRNGKeyArray, PyTree
 
-from ..._support import Graph, on_host, trace_anew
-from .._statement import Claim, Inequality, as_arrays, for_tracing, name_of
+from ..._interpreter import Path, equations_in, rewritten, without_wrapping
+from ..._support import Graph, graph_of, is_key, on_host, trace_anew, tracing_afresh
+from ..._tape import Sampled, plain_draw
+from .._mistakes import explained, generator_states
+from .._statement import Claim, Inequality, Searched, as_arrays, for_tracing, name_of
 from ._callbacks import with_all_bits
-from ._form import Form, form_of
-from ._host import search_calls
-from ._mistakes import explained
-from ._rewrite import Rule, rewritten
 
-SIDES = 6  # the outputs before the witness: lhs, rhs, upper, given, atol and rtol
+SIDES = 7  # the outputs before the witness
 
 
 @dataclasses.dataclass(frozen=True)
 class Trace:
-    """From (key, *inputs) to (lhs, rhs, upper, given, atol, rtol, *witness, *points).
+    """From (key, *inputs) to (lhs, rhs, upper, given, atol, rtol, is_beyond, *witness).
 
-    The witness is a flat list of arrays, and the points are those that `for_all` found.
-
-    The first six outputs have one shape. Traces that compute the same thing are equal, so a
-    `Trace` is a static argument of `jit`.
+    The first six outputs have one shape. `is_beyond` says that an integer outgrew what floats can
+    stand in for. Traces that compute the same thing are equal, so one is a static argument of `jit`.
     """
 
     graph: Graph
@@ -41,14 +36,19 @@ class Trace:
     def jaxpr(self) -> Jaxpr:
         return self.graph.jaxpr
 
-    def __call__(self, key: PRNGKeyArray, inputs: Sequence[Array]) -> Inequality:
-        return self.inequality(self.graph(key, *inputs))
+    def draw(
+        self, key: PRNGKeyArray, inputs: Sequence[Array], *, records: bool = False
+    ) -> tuple[Inequality, dict[Path, Sampled]]:
+        outputs, samples = plain_draw(self.jaxpr, [key, *inputs], records=records)
+        return self.inequality(outputs), samples
 
     def inequality(self, outputs: Sequence[Any]) -> Inequality:
-        """Its witness is a flat tuple of arrays, which ends with the points."""
-        lhs, rhs, upper, given, atol, rtol, *witness = outputs
+        """Its witness is a flat tuple of arrays."""
+        lhs, rhs, upper, given, atol, rtol, is_beyond, *witness = outputs
+        if not isinstance(self.jaxpr.outvars[SIDES - 1], Literal):
+            lhs, given = jnp.where(is_beyond, np.nan, lhs), given | is_beyond
         return Inequality(
-            lhs,
+            jnp.asarray(lhs),
             rhs,
             lhs_upper=upper if self.has_upper else None,
             given=given,
@@ -61,62 +61,74 @@ class Trace:
 class TracedDraw(NamedTuple):
     trace: Trace
     inputs: tuple[Any, ...]
-    form: Form
+    is_searched: bool  # whether `for_all` gave the inequality
     witness_from: Callable[[Sequence[Any]], PyTree]  # the user's pytree, from the flat arrays
 
 
-def trace_draw(claim: Claim, bound: float | None) -> TracedDraw:
+def trace_draw(claim: Claim, bound: float | None, occasion: Hashable) -> TracedDraw:
     """Trace anew, so that a changed global or helper is seen."""
     returned = []
 
     def draw(key: PRNGKeyArray, claim: Claim, bound: Any) -> tuple:
-        raw = claim.draw(key, bound)
-        drawn = as_arrays(raw)
-        returned.extend([drawn.lhs_upper is not None, form_of(raw)])
+        drawn = as_arrays(claim.draw(key, bound))
+        returned[:] = drawn.lhs_upper is not None, isinstance(drawn, Searched)
         upper = drawn.lhs if drawn.lhs_upper is None else drawn.lhs_upper
         sides = drawn.lhs, drawn.rhs, upper, drawn.given, drawn.atol, drawn.rtol
-        return *(jnp.broadcast_to(side, drawn.lhs.shape) for side in sides), drawn.witness
+        return (
+            *(jnp.broadcast_to(side, drawn.lhs.shape) for side in sides),
+            np.False_,
+            drawn.witness,
+        )
 
     key = jax.random.wrap_key_data(jax.device_put(np.zeros(2, np.uint32)))
-    value = None if bound is None else np.float64(bound)
-    with explained(claim):
-        graph, inputs, rebuild = trace_anew(draw, key, on_host(for_tracing(claim)), value)
-    if any(isinstance(array, jax.core.Tracer) for array in inputs):
-        raise TypeError(
-            f"{name_of(claim)} holds a traced value. Check claims outside jit, vmap and grad."
+    arguments = key, on_host(for_tracing(claim)), None if bound is None else np.float64(bound)
+    with explained(claim), tracing_afresh(occasion):
+        graph, inputs, rebuild = trace_anew(draw, *arguments)
+        if any(isinstance(array, jax.core.Tracer) for array in inputs):
+            raise TypeError(
+                f"{name_of(claim)} holds a traced value. Check claims outside jit, vmap and grad."
+            )
+        states = generator_states(claim)
+        again, other_inputs, _ = trace_anew(draw, *arguments)
+    numbers = [*_numbers_in(graph, inputs)], [*_numbers_in(again, other_inputs)]
+    if states != generator_states(claim) or not _are_equal(*numbers):
+        raise ValueError(
+            f"{name_of(claim)}.draw() gives other numbers each time that it is traced, as it does "
+            "with a generator of np.random or random. It is traced only once for all its draws, so "
+            "they would share those numbers. Take all randomness from `key`."
         )
-    has_upper, form = returned
-    jaxpr = graph.jaxpr
-    stated = len(jaxpr.outvars) - SIDES
-    if points := [search.outvars[0] for search in search_calls(jaxpr)]:
-        unnamed = jaxpr.debug_info.with_unknown_names()
-        graph = Graph(jaxpr.replace(outvars=[*jaxpr.outvars, *points], debug_info=unnamed))
 
     def witness_from(arrays: Sequence[Any]) -> PyTree:
-        return rebuild([*[None] * SIDES, *arrays[:stated]])[SIDES]
+        return rebuild([*[None] * SIDES, *arrays])[SIDES]
 
-    trace = with_rule(Trace(graph, has_upper), with_all_bits)
-    return TracedDraw(trace, inputs[1:], form, witness_from)
-
-
-def trace_claim(claim: Claim, bound: float | None) -> tuple[Trace, tuple[Any, ...]]:
-    return trace_draw(claim, bound)[:2]
+    graph, constants = _with_whole_integers(graph, inputs)
+    trace = Trace(graph_of(rewritten(graph.jaxpr, with_all_bits)), returned[0])
+    return TracedDraw(trace, constants[1:], returned[1], witness_from)
 
 
-@functools.lru_cache(maxsize=1024)
-def with_rule(trace: Trace, rule: Rule) -> Trace:
-    jaxpr = rewritten(trace.jaxpr, rule)
-    return trace if jaxpr is trace.jaxpr else Trace(Graph(jaxpr), trace.has_upper)
+def _with_whole_integers(graph: Graph, inputs: Sequence[Any]) -> tuple[Graph, tuple[Any, ...]]:
+    if (function := without_wrapping(graph.jaxpr)) is None:
+        return graph, tuple(inputs)
+
+    def flagged(*operands: Any) -> list[Any]:
+        outputs, is_beyond = function(*operands)
+        return [*map(jnp.asarray, [*outputs[: SIDES - 1], is_beyond, *outputs[SIDES:]])]
+
+    return trace_anew(flagged, *inputs)[:2]
 
 
-@functools.lru_cache(maxsize=1024)
-def needed_for(trace: Trace, outputs: range) -> tuple[Jaxpr, list[bool]]:
-    """The equations that the given outputs depend on, and which of (key, *inputs) they read."""
-    return dce_jaxpr(trace.jaxpr, [place in outputs for place in range(len(trace.jaxpr.outvars))])
+def _numbers_in(graph: Graph, inputs: Sequence[Any]) -> Any:
+    yield from inputs
+    for equation in equations_in(graph.jaxpr):
+        yield from (atom.val for atom in equation.invars if isinstance(atom, Literal))
+        for value in equation.params.values():
+            yield from getattr(value, "consts", ())
+    yield from (atom.val for atom in graph.jaxpr.outvars if isinstance(atom, Literal))
 
 
-def equations_in(jaxpr: Jaxpr) -> Iterator[JaxprEqn]:
-    for equation in jaxpr.eqns:
-        yield equation
-        for inner in jaxprs_in_params(equation.params):
-            yield from equations_in(inner)
+def _are_equal(first: Sequence[Any], second: Sequence[Any]) -> bool:
+    def bits(array: Any) -> bytes:
+        return np.asarray(jax.random.key_data(array) if is_key(array) else array).tobytes()
+
+    pairs = zip(first, second, strict=False)
+    return len(first) == len(second) and all(a is b or bits(a) == bits(b) for a, b in pairs)

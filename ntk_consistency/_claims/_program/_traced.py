@@ -4,40 +4,66 @@ import collections
 import dataclasses
 import functools
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.extend import source_info_util
-from jax.sharding import Mesh, PartitionSpec
-from jaxtyping import Array, PyTree, UInt32
+from jax.sharding import Mesh
+from jaxtyping import Array, Bool, PyTree, UInt32
 
+from ..._interpreter import (
+    compiled,
+    equations_in,
+    may_be_true,
+    measure,
+    misunderstanding,
+    needed_for,
+    search_p,
+    with_rule,
+)
+from ..._precise import Decision, work_of
 from ..._support import collect, on_cpu, replicate, require_memory
+from ..._tape import tape_of
+from .._budgets import DISTURBING
 from .._statement import Bound, Claim, Inequality, Summary, summarise, without_witness
-from ._compile import deadlock_free, jitted
-from ._cost import default_batch_size, is_long_run, measure
+from ._again import disturbed, exactly
+from ._cost import default_batch_size, is_long_run
 from ._fast_samplers import threefry, vectorised
-from ._form import is_narrow, is_rounded, narrow_field
-from ._host import SEARCH_CALL, search_calls
-from ._mistakes import global_generators
-from ._program import Batch, Program, key_batches, seed_words, to_numpy
-from ._trace import SIDES, Trace, equations_in, needed_for, trace_draw, with_rule
+from ._narrow import MARGIN_IF_NARROW, is_narrow, narrow_field
+from ._program import Batch, Instance, Program, to_numpy
+from ._seeds import key_batches, key_words, seed_words
+from ._taped import Taped, TapedTrace
+from ._trace import SIDES, Trace, trace_draw
 
 _COSTLY_DRAW = 2**26  # entries computed; from here on even one draw repays a full compilation
 _WORK_OF_A_CALL, _DRAWS_OF_A_CALL = 2**25, 2**17  # on a CPU: enough to hide the cost of calling
+_MARGIN = 1e-10
 
 
 class TracedProgram(Program):
+    steadiness = 0.25  # the rounding is a thousand times float64's
+
     def __init__(
-        self, claim: Claim, bound: Bound, *, batch_size: int | None = None, mesh: Mesh | None = None
+        self,
+        claim: Claim,
+        bound: Bound,
+        occasion: Hashable,
+        *,
+        batch_size: int | None = None,
+        mesh: Mesh | None = None,
     ) -> None:
         super().__init__(claim, bound)
-        generators = global_generators()
-        self.trace, inputs, self.form, self._witness_from = trace_draw(claim, bound.value)
-        self.uses_global_generator = generators != global_generators()
-        self.cost = measure(self.trace.jaxpr)
+        self.trace, inputs, is_searched, self._witness_from = trace_draw(
+            claim, bound.value, occasion
+        )
+        self.cost, self.doubt = measure(self.trace.jaxpr), misunderstanding()
+        self._sides, self._is_read = needed_for(self.trace.jaxpr, range(SIDES))
+        self.work_of_a_draw, self.exact_work = self.cost.work, work_of(self._sides)
+        self._has_search = any(each.primitive is search_p for each in equations_in(self._sides))
+        self.rests_on_search = is_searched or self._has_search
         self.batch_size, self.mesh = batch_size, mesh
         self._require_memory(1)
         # Placed once, or a claim that holds a data set would copy it for every batch.
@@ -45,75 +71,78 @@ class TracedProgram(Program):
 
     @property
     def ignores_key(self) -> bool:
-        return not needed_for(self.trace, range(SIDES))[1][0]
+        return not self._is_read[0]
 
     @property
     def rhs_reads_key(self) -> bool:
-        return needed_for(self.trace, range(1, 2))[1][0]
+        return needed_for(self.trace.jaxpr, [1])[1][0]
 
-    @functools.cached_property
-    def rests_on_search(self) -> bool:
-        """Whether a side comes from `for_all`, even if `draw` built a new inequality from it."""
-        equations = equations_in(needed_for(self.trace, range(SIDES))[0])
-        return any(equation.params.get("name") == SEARCH_CALL for equation in equations)
-
-    @functools.cached_property
-    def has_inner_search(self) -> bool:
-        """Whether `for_all` runs inside a loop or a call, from which its point can't be had."""
-        jaxpr = needed_for(self.trace, range(SIDES))[0]
-        every = sum(each.params.get("name") == SEARCH_CALL for each in equations_in(jaxpr))
-        return every > len(search_calls(jaxpr))
-
-    @functools.cached_property
-    def has_rounded_input(self) -> bool:  # pyright: ignore[reportIncompatibleMethodOverride]
-        jaxpr, (_, *is_read) = needed_for(self.trace, range(SIDES))
-        equations = list(equations_in(jaxpr))
-        constants = [getattr(atom, "val", None) for each in equations for atom in each.invars]
-        for equation in equations:
-            for value in equation.params.values():
-                constants += getattr(value, "consts", ())
-        return any(map(is_rounded, [*itertools.compress(self.inputs, is_read), *constants]))
+    def may_be_given(self) -> Bool[np.ndarray, "..."]:
+        jaxpr, is_read = needed_for(self.trace.jaxpr, [3])
+        return np.asarray(may_be_true(jaxpr, [*itertools.compress([None, *self.inputs], is_read)]))
 
     @functools.cached_property
     def narrow_source(self) -> str | None:  # pyright: ignore[reportIncompatibleMethodOverride]
-        if self.has_rounded_input and (field := narrow_field(self.claim)):
+        if field := narrow_field(self.claim):
             return field
-        for equation in equations_in(needed_for(self.trace, range(SIDES))[0]):
+        for equation in equations_in(self._sides):
             for atom in (*equation.invars, *equation.outvars):
                 if is_narrow(atom.aval):
                     place = source_info_util.summarize(equation.source_info)
                     return f"an array is {atom.aval.dtype} at {place}"  # pyright: ignore
         return None
 
-    def restored(self, drawn: Inequality, index: Any = ()) -> Inequality:
-        """What the trace or its tape gave, in NumPy arrays and with the claim's own witness."""
-        drawn = to_numpy(drawn, index)
-        return dataclasses.replace(drawn, witness=self._witness_from(drawn.witness))
+    @property
+    def margin(self) -> float:  # pyright: ignore[reportIncompatibleVariableOverride]
+        return MARGIN_IF_NARROW if self.narrow_source else _MARGIN
 
-    def inequality(self, seed: int, index: int) -> Inequality:
-        return next(self._judged_on_the_host(seed, index, self._size(), None)).fetch(0)
+    @functools.cached_property
+    def taped(self) -> Taped | str:  # pyright: ignore[reportIncompatibleMethodOverride]
+        tape = tape_of(self.trace.graph, self.inputs)
+        if isinstance(tape, str):
+            return tape
+        return Taped(TapedTrace(self.trace, tape), self.inputs, self.cost, self._restored)
 
-    def with_points(self, seed: int, index: int) -> tuple[Inequality, tuple[np.ndarray, ...]]:
-        """A draw, and the points that `for_all` found in it."""
-        words = next(key_batches(seed, index, self._size()))
-        drawn = to_numpy(self._drawing(None)(words, self.inputs, self.trace), 0)
-        stated = len(drawn.witness) - len(search_calls(self.trace.jaxpr))
-        return without_witness(drawn), drawn.witness[stated:]
+    def exactly(self, instance: Instance, *, work: float) -> Decision:
+        if self.exact_work > work or not self._records:
+            return Decision(None, "it is too large to evaluate exactly")
+        return exactly(self.trace, self.inputs, instance, work)
+
+    def disturbed(self, instance: Instance) -> list[Inequality]:
+        is_affordable = measure(self._sides, searches=False).time <= DISTURBING
+        return disturbed(self.trace, self.inputs, instance) if is_affordable else []
+
+    def instances(self, seed: int, indices: Sequence[int]) -> Iterator[Instance]:
+        size = self._size()
+        for start in range(0, len(indices), size):
+            words = key_words(seed, np.resize(indices[start : start + size], size))
+            drawn, samples = self._draw(words, self.inputs, None)
+            for place in range(min(size, len(indices) - start)):
+                yield Instance(self._restored(drawn, place), words[place], to_numpy(samples, place))
 
     def batches(self, seed: int, *, first: int = 0, draws: int | None = None) -> Iterator[Batch]:
         # A costly draw is compiled for speed anyway, and judging it costs nothing beside it.
         is_small = self.cost.work < _COSTLY_DRAW and not self.ignores_key
         # Compiled twice, a search would end at two points, and its draws would not replay.
-        is_repeatable = not self.rests_on_search
+        is_repeatable = not self._has_search
         if draws is not None and is_small and is_repeatable and is_long_run(self.cost, draws):
             return self._judged_on_the_device(seed, first, self._size(draws, long_run=True))
-        return self._judged_on_the_host(seed, first, self._size(draws), self.mesh)
+        return self._judged_on_the_host(seed, first, self._size(draws))
+
+    @property
+    def _records(self) -> bool:
+        return self.cost.work < _COSTLY_DRAW or self._has_search
+
+    def _restored(self, drawn: Inequality, index: Any = ()) -> Inequality:
+        """What the trace or its tape gave, in NumPy arrays and with the claim's own witness."""
+        drawn = to_numpy(drawn, index)
+        return dataclasses.replace(drawn, witness=self._witness_from(drawn.witness))
 
     def _size(self, draws: int | None = None, *, long_run: bool = False) -> int:
         if self.ignores_key:
             return 1
         if self.batch_size is None:
-            return default_batch_size(self.cost, long_run=long_run)
+            return default_batch_size(self.cost, is_cpu=on_cpu(self.mesh), long_run=long_run)
         if draws is not None:
             self.batch_size = min(self.batch_size, draws)
         self._require_memory(self.batch_size)
@@ -126,26 +155,25 @@ class TracedProgram(Program):
             "Lower the claim's sizes, or batch_size.",
         )
 
-    def _drawing(self, mesh: Mesh | None) -> Callable[..., Inequality]:
-        return _on_devices(draw_batch, mesh, quick=self.cost.work < _COSTLY_DRAW)
+    def _draw(self, words: Any, inputs: Any, mesh: Mesh | None) -> tuple[Inequality, Any]:
+        """One program gives the draws and their samples, so the two always agree."""
+        run = compiled(draw_batch, quick=self.cost.work < _COSTLY_DRAW, mesh=mesh)
+        return run(words, inputs, self.trace, self._records)
 
-    def _judged_on_the_host(
-        self, seed: int, first: int, size: int, mesh: Mesh | None
-    ) -> Iterator[Batch]:
+    def _judged_on_the_host(self, seed: int, first: int, size: int) -> Iterator[Batch]:
         """The least to compile: only the draws themselves."""
-        run, inputs = self._drawing(mesh), replicate(self.inputs, mesh)
+        mesh, inputs = self.mesh, replicate(self.inputs, self.mesh)
 
         def fetch(drawn: Inequality, place: int) -> Inequality:
-            return self.restored(collect(drawn, mesh), place)
+            return self._restored(collect(drawn, mesh), place)
 
         for words in key_batches(seed, first, size * (1 if mesh is None else mesh.size)):
-            drawn = run(replicate(words, mesh), inputs, self.trace)
+            drawn, _ = self._draw(replicate(words, mesh), inputs, mesh)
             sides = jax.tree.map(np.asarray, collect(without_witness(drawn), mesh))
             yield Batch(summarise(sides), sides, functools.partial(fetch, drawn))
 
     def _judged_on_the_device(self, seed: int, first: int, size: int) -> Iterator[Batch]:
-        mesh, trace = self.mesh, with_rule(self.trace, vectorised) if on_cpu() else self.trace
-        run = _on_devices(judge_batches, mesh, quick=False)
+        mesh, run = self.mesh, compiled(judge_batches, quick=False, mesh=self.mesh)
         inputs = replicate((seed_words(seed), self.inputs), mesh)
         wanted = min(_WORK_OF_A_CALL // self.cost.work, _DRAWS_OF_A_CALL)
         # A loop keeps the keys apart from the samplers, which matters unless a draw is tiny.
@@ -157,50 +185,36 @@ class TracedProgram(Program):
 
         running = collections.deque()  # a call ahead, so that the device never waits for the host
         for start in itertools.count(first, batches * size):
-            starts = (start + size * np.arange(batches)).astype(np.uint32)
-            running.append((start, run(replicate(starts, mesh), inputs, trace, size)))
+            starts = replicate((start + size * np.arange(batches)).astype(np.uint32), mesh)
+            running.append((start, run(starts, inputs, self.trace, size, on_cpu(mesh))))
             if len(running) > 1:
                 start, judged = running.popleft()
                 summary = Summary(*(np.asarray(part).ravel() for part in collect(judged, mesh)))
                 yield Batch(summary, None, functools.partial(fetch, start))
 
 
-def draw_batch(
-    words: UInt32[Array, "draws 2"], inputs: Sequence[Array], trace: Trace
-) -> Inequality:
+def _for_each(draw: Callable[[Array], PyTree], words: UInt32[Array, "draws 2"]) -> PyTree:
     keys = jax.random.wrap_key_data(words)
     if len(keys) == 1:  # unbatched, so that a cond runs only one branch
-        return jax.tree.map(lambda leaf: leaf[None], trace(keys[0], inputs))
-    return jax.vmap(lambda key: trace(key, inputs))(keys)
+        return jax.tree.map(lambda leaf: jnp.asarray(leaf)[None], draw(keys[0]))
+    return jax.vmap(draw)(keys)
+
+
+def draw_batch(
+    words: UInt32[Array, "draws 2"], inputs: Sequence[Array], trace: Trace, records: bool
+) -> tuple[Inequality, Any]:
+    return _for_each(lambda key: trace.draw(key, inputs, records=records), words)
 
 
 def judge_batches(
-    starts: UInt32[Array, " batches"], shared: PyTree, trace: Trace, size: int
+    starts: UInt32[Array, " batches"], shared: PyTree, trace: Trace, size: int, is_cpu: bool
 ) -> Summary:
     seed, inputs = shared
 
+    def draw(key: Array) -> Inequality:
+        return without_witness(trace.draw(key, inputs)[0])
+
+    drawing = with_rule(draw, vectorised) if is_cpu else draw
     # Made before the loop, or XLA would derive a key again for each number that it samples.
     words = jnp.stack(threefry(seed, starts[:, None] + jnp.arange(size, dtype=jnp.uint32)), axis=-1)
-    return jax.lax.map(lambda batch: summarise(draw_batch(batch, inputs, trace), jnp), words)
-
-
-@functools.cache
-def _on_devices(function: Callable[..., Any], mesh: Mesh | None, *, quick: bool) -> Callable:
-    """Compile `function(divided, shared, *static)`. Each device takes its part of the first."""
-
-    def run(divided: Array, shared: PyTree, *static: Any) -> PyTree:
-        def on_device(divided: Array, shared: PyTree) -> PyTree:
-            return deadlock_free(function)(divided, shared, *static)
-
-        if mesh is None:
-            return on_device(divided, shared)
-        parts = PartitionSpec(mesh.axis_names)
-        return jax.shard_map(
-            on_device,
-            mesh=mesh,
-            in_specs=(parts, PartitionSpec()),
-            out_specs=parts,
-            check_vma=False,
-        )(divided, shared)
-
-    return jitted(run, quick=quick)
+    return jax.lax.map(lambda batch: summarise(_for_each(drawing, batch), jnp), words)

@@ -26,8 +26,10 @@ from ._inequality import as_arrays as as_arrays
 from ._judge import SATISFIED as SATISFIED
 from ._judge import UNDECIDED as UNDECIDED
 from ._judge import VIOLATED as VIOLATED
+from ._judge import Sides as Sides
 from ._judge import Summary as Summary
 from ._judge import severity_of as severity_of
+from ._judge import slack_of as slack_of
 from ._judge import summarise as summarise
 from ._judge import summary_of as summary_of
 from ._judge import without_witness as without_witness

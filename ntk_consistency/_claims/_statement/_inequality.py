@@ -1,6 +1,8 @@
 """What one draw measured."""
 
 import dataclasses
+import itertools
+import math
 from typing import Any
 
 import equinox as eqx
@@ -79,7 +81,21 @@ def as_arrays(inequality: Any, xp: Any = jnp) -> Inequality:
         shape = np.broadcast_shapes(*shapes.values())
     except ValueError:
         raise ValueError(f"The Inequality's shapes do not broadcast: {shapes}.") from None
+    _require_no_accident(shapes)
     if 0 in shape:
         raise ValueError("The Inequality has no entries, so it could never fail. Give it some.")
     sides = {name: xp.broadcast_to(side, shape) for name, side in sides.items()}
+    others = {name: xp.broadcast_to(x, shape) if x.ndim else x for name, x in others.items()}
     return dataclasses.replace(inequality, **sides, **others)
+
+
+def _require_no_accident(shapes: dict[str, tuple[int, ...]]) -> None:
+    """(5, 1) against (5,) is the accident. (5, 1) against (1, 5) is asked for."""
+    for (first, a), (second, b) in itertools.combinations(shapes.items(), 2):
+        if len(a) != len(b) and math.prod(np.broadcast_shapes(a, b)) > max(map(math.prod, (a, b))):
+            raise ValueError(
+                f"The Inequality's {first} has the shape {a} and its {second} the shape {b}, which "
+                "would pair each entry of one with every entry of the other. To pair them one to "
+                "one, give them one shape, as with ravel(). To ask for all pairs, give them the "
+                "same number of axes, as in a[:, None] and b[None, :]."
+            )

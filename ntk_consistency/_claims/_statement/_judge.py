@@ -1,6 +1,6 @@
 """How a draw is judged. The same code runs on the host, with NumPy, and on the device."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax
 import numpy as np
@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float, Int
 from ._inequality import Inequality
 
 SATISFIED, UNDECIDED, VIOLATED = 0, 1, 2
-_LEAST = -np.finfo(float).max
+_LEAST, _TINY = -np.finfo(float).max, 1e-300
 
 
 class Summary(NamedTuple):
@@ -20,6 +20,7 @@ class Summary(NamedTuple):
     has_nan: Bool[np.ndarray, " draws"]
     overflowed: Bool[np.ndarray, " draws"]  # an infinite side leaves an entry undecided
     unbounded: Bool[np.ndarray, " draws"]  # an entry is satisfied only as a side is infinite
+    is_frail: Bool[np.ndarray, " draws"]  # that, or both its sides may have underflowed
     severity: Float[np.ndarray, " draws"]  # (lhs − rhs)/|rhs|, or lhs where rhs = 0
     ratio: Float[np.ndarray, " draws"]  # the least rhs/lhs; NaN where no lhs is positive
     lhs: Float[np.ndarray, " draws"]  # NaN where `given` is false
@@ -35,25 +36,52 @@ def severity_of(lhs: Any, rhs: Any, xp: Any = np) -> Any:
     return xp.where(xp.isnan(excess), np.inf, excess)
 
 
+def slack_of(rhs: Any, atol: Any, rtol: Any, xp: Any = np) -> Any:
+    """By how much lhs may exceed rhs."""
+    return atol + rtol * xp.where(xp.isinf(rhs), 0, xp.abs(rhs))
+
+
+class Sides(NamedTuple):
+    """A stack of draws, each flat."""
+
+    lhs: Float[Any, "draws entries"]
+    rhs: Float[Any, "draws entries"]
+    upper: Float[Any, "draws entries"]
+    given: Bool[Any, "draws entries"]
+    slack: Float[Any, "draws entries"]
+
+    @classmethod
+    @np.errstate(all="ignore")
+    def of(cls, batch: Inequality, xp: Any = np) -> Self:
+        """From a stack of draws from `as_arrays`."""
+        shape = batch.lhs.shape
+
+        def entries(part: Any) -> Any:
+            aligned = part.reshape(len(part), *[1] * (len(shape) - part.ndim), *part.shape[1:])
+            return xp.broadcast_to(aligned, shape).reshape(len(part), -1)
+
+        lhs, rhs = entries(batch.lhs), entries(batch.rhs)
+        upper = lhs if batch.lhs_upper is None else xp.maximum(lhs, entries(batch.lhs_upper))
+        slack = slack_of(rhs, entries(batch.atol), entries(batch.rtol), xp)
+        return cls(lhs, rhs, upper, entries(batch.given), slack)
+
+    @classmethod
+    def of_one(cls, drawn: Inequality) -> Self:
+        """Without the axis of draws."""
+        return cls(*(part[0] for part in cls.of(_as_stack(drawn))))
+
+
 @np.errstate(all="ignore")
 def summarise(batch: Inequality, xp: Any = np) -> Summary:
     """Judge a stack of draws from `as_arrays`."""
-    shape = batch.lhs.shape
-
-    def entries(part: Any) -> Any:
-        aligned = part.reshape(len(part), *[1] * (len(shape) - part.ndim), *part.shape[1:])
-        return xp.broadcast_to(aligned, shape).reshape(len(part), -1)
-
-    lhs, rhs, given = entries(batch.lhs), entries(batch.rhs), entries(batch.given)
-    upper = lhs if batch.lhs_upper is None else xp.maximum(lhs, entries(batch.lhs_upper))
-    scale = xp.where(xp.isinf(rhs), 0, xp.abs(rhs))
-    limit = rhs + (entries(batch.atol) + entries(batch.rtol) * scale)
-
+    lhs, rhs, upper, given, slack = Sides.of(batch, xp)
+    limit = rhs + slack
     is_nan = given & (xp.isnan(upper) | xp.isnan(limit))
     overflowed = given & ((lhs == np.inf) | ((lhs == -np.inf) & (rhs == -np.inf)))
     statuses = xp.where(lhs > limit, VIOLATED, xp.where(upper <= limit, SATISFIED, UNDECIDED))
     statuses = xp.where(given, xp.where(overflowed, UNDECIDED, statuses), SATISFIED)
     unbounded = given & (statuses == SATISFIED) & (xp.isinf(lhs) | xp.isinf(rhs))
+    vanished = given & (xp.abs(lhs) < _TINY) & (xp.abs(rhs) < _TINY)
     has_nan = is_nan.any(axis=1)
     status = xp.where(has_nan, UNDECIDED, statuses.max(axis=1))
 
@@ -73,6 +101,7 @@ def summarise(batch: Inequality, xp: Any = np) -> Summary:
         has_nan=has_nan,
         overflowed=overflowed.any(axis=1),
         unbounded=unbounded.any(axis=1),
+        is_frail=(unbounded | vanished).any(axis=1),
         severity=of_worst(severities),
         ratio=xp.where(has_ratio.any(axis=1), ratio, np.nan),
         lhs=xp.where(is_given, of_worst(lhs), np.nan),
@@ -82,8 +111,11 @@ def summarise(batch: Inequality, xp: Any = np) -> Summary:
 
 def summary_of(drawn: Inequality) -> Summary:
     """Judge one draw from `as_arrays`. Each field is one number."""
-    sides = jax.tree.map(lambda side: np.asarray(side)[None], without_witness(drawn))
-    return Summary(*(part[0] for part in summarise(sides)))
+    return Summary(*(part[0] for part in summarise(_as_stack(drawn))))
+
+
+def _as_stack(drawn: Inequality) -> Inequality:
+    return jax.tree.map(lambda side: np.asarray(side)[None], without_witness(drawn))
 
 
 def without_witness(drawn: Inequality) -> Inequality:

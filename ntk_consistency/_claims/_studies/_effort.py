@@ -6,14 +6,14 @@ from collections.abc import Callable
 from typing import Any
 
 from ..._support import as_count, claim_settings
+from .._budgets import MEASURING
 from .._methods import Request, Verdict, default_draws
-from .._program import Program, TracedProgram, program_of
+from .._program import Program, program_of
 from .._result import Result
 from .._statement import Claim
 from .._verify import run
 from ._estimates import is_within_reach
 
-_WORK, _EAGER_DRAWS = 2**29, 256  # what counts as cheap at one point: about a second
 _FEWEST_FOR_A_MEAN, _FEWEST_FOR_A_RATIO = 4, 100
 _MOST_GROWTH = 16
 _WANTED_OF_A_MEAN, _WANTED_OF_A_FACTOR = 0.015, 0.01  # relative errors
@@ -69,7 +69,7 @@ def _program(claim: Claim) -> Program:
 
 
 def _affordable(program: Program) -> int:
-    return _WORK // program.cost.work if isinstance(program, TracedProgram) else _EAGER_DRAWS
+    return MEASURING // program.work_of_a_draw
 
 
 def _first_draws(program: Program, fewest: int) -> int:

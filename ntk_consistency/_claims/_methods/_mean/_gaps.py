@@ -1,13 +1,12 @@
 """The gaps lhs − rhs of many draws, reduced to moments, and the limits that follow."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float
 
-from ..._statement import Inequality
+from ..._statement import Sides
 from .._means import Means, entry_name
 from ._limits import bernstein_lower, is_regular, normal_lower
 from ._moments import Entries, Moments
@@ -19,34 +18,7 @@ NO_SUPPORT = (-math.inf, math.inf)
 _ROUNDING = 1e-12
 
 
-class Sides(NamedTuple):
-    lhs: Values
-    rhs: Values
-    upper: Values
-    given: Bool[np.ndarray, "draws entries"]
-    slack: Values
-
-    @classmethod
-    @np.errstate(all="ignore")
-    def of(cls, batch: Inequality) -> Self:
-        """From a stack of draws, in NumPy arrays."""
-        shape = batch.lhs.shape
-
-        def entries(part: np.ndarray) -> np.ndarray:
-            aligned = part.reshape(len(part), *[1] * (len(shape) - part.ndim), *part.shape[1:])
-            return np.broadcast_to(aligned, shape).reshape(len(part), -1)
-
-        lhs, rhs = entries(batch.lhs), entries(batch.rhs)
-        upper = lhs if batch.lhs_upper is None else np.maximum(lhs, entries(batch.lhs_upper))
-        slack = entries(batch.atol) + entries(batch.rtol) * abs(rhs)
-        return cls(lhs, rhs, upper, entries(batch.given), slack)
-
-    @classmethod
-    def stacked(cls, parts: Sequence["Sides"]) -> Self:
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-class Reading(NamedTuple):
+class Look(NamedTuple):
     """The means so far, and what they decide for each entry."""
 
     means: Means
@@ -73,6 +45,8 @@ class Gaps:
         self.unknown = np.zeros(entries, int)  # draws with a NaN or an overflow
         self.unbounded = np.zeros(entries, int)  # draws with a finite lhs under rhs = inf
         self._slack = np.zeros(entries)
+        self.least, self.most = np.full(entries, np.inf), np.full(entries, -np.inf)  # of the gaps
+        self.never_given = np.zeros(entries, bool)  # where that is known
 
     @np.errstate(all="ignore")
     def add(self, sides: Sides) -> None:
@@ -94,6 +68,8 @@ class Gaps:
         self.unknown += np.sum(given & ~is_finite & ~is_unbounded, axis=0)
         self.unbounded += np.sum(given & is_unbounded, axis=0)
         self._slack += np.sum(slack, axis=0, where=measured)
+        self.least = np.fmin(self.least, np.fmin.reduce(below, 0, where=given, initial=np.inf))
+        self.most = np.fmax(self.most, np.fmax.reduce(above, 0, where=given, initial=-np.inf))
         self.draws += len(lhs)
 
     @property
@@ -109,27 +85,31 @@ class Gaps:
         return (lhs - rhs) / np.where(rhs == 0, 1, abs(rhs))
 
     @np.errstate(all="ignore")
-    def read(self, alpha: float, looks: int) -> Reading:
+    def read(self, alpha: float, looks: int, unseen: tuple[Any, Any] = (0.0, 0.0)) -> Look:
         """`looks` is the most times that they are read, at numbers of draws fixed in advance.
+        `unseen` is how far gaps beyond those drawn may take each mean down, and up.
 
         Any one entry can refute, so the entries share `alpha`. A wrong `holds` needs the limit of
         the false entry itself to fail, so there they need not.
         """
         lhs, _, below, above = self.sums
-        lower = self._lower(below, alpha / below.draws.size, looks)
-        upper = self._upper(above, alpha, looks)
+        lower = self._lower(below, alpha / below.draws.size, looks) - unseen[0]
+        upper = self._upper(above, alpha, looks) + unseen[1]
         slack = self._slack / np.maximum(lhs.draws, 1)
         is_refuted = lower > slack
-        is_upheld = (upper <= slack) | (self.unbounded == below.draws)  # or never given
+        is_upheld = (upper <= slack) | (self.unbounded == below.draws) & (
+            self.never_given | (below.draws > 0)
+        )
 
         # A bracket, or a NaN, can put both verdicts out of reach.
         may_refute = ~np.isnan(below.mean) & (self._upper(below, alpha, looks) > slack)
         may_hold = ~np.isnan(above.mean) & (self._lower(above, alpha, looks) <= slack)
+        may_hold |= below.draws == 0
         is_hopeless = not may_refute.any() and not (may_hold | is_upheld).all()
         is_final = bool(is_refuted.any() or is_upheld.all() or is_hopeless)
 
         worst = next(kind for kind in (is_refuted, ~is_upheld, is_upheld) if kind.any())
-        return Reading(self._means(lower, upper, worst), is_refuted, is_upheld, is_final)
+        return Look(self._means(lower, upper, worst), is_refuted, is_upheld, is_final)
 
     def _lower(self, gaps: Moments, level: float, looks: int) -> Entries:
         if math.isfinite(self.low):

@@ -7,7 +7,7 @@ import numpy as np
 from ..._program import Program
 from .._evidence import Verdict
 from .._means import Means, entry_name
-from .._rounding import narrow_note
+from .._ruling import narrow_note
 from ._gaps import Gaps
 from ._limits import is_regular
 
@@ -15,8 +15,11 @@ _SUPPORT = "If lhs − rhs has limits, pass them to the Bound as support=(low, h
 _CLEAR_GAP = 3  # standard errors
 
 
-def notes_on(program: Program, gaps: Gaps, verdict: Verdict) -> tuple[str, ...]:
-    notes, counts = [*_about_the_guarantee(program, gaps, verdict)], gaps.sums.below.draws
+def notes_on(program: Program, gaps: Gaps, verdict: Verdict, was_probed: bool) -> tuple[str, ...]:
+    notes, counts = (
+        [*_about_the_guarantee(program, gaps, verdict, was_probed)],
+        gaps.sums.below.draws,
+    )
     if np.any((counts > 0) & (counts < gaps.draws)):
         notes.append(
             "The means are over the draws on which `given` was true: as few as "
@@ -40,11 +43,17 @@ def notes_on(program: Program, gaps: Gaps, verdict: Verdict) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def _about_the_guarantee(program: Program, gaps: Gaps, verdict: Verdict) -> list[str]:
+def _about_the_guarantee(
+    program: Program, gaps: Gaps, verdict: Verdict, was_probed: bool
+) -> list[str]:
     ends = {Verdict.refuted: [gaps.low], Verdict.holds: [gaps.high]}.get(verdict)
     if all(map(math.isfinite, ends or [gaps.low, gaps.high])):
         return []
-    rests = "alpha rests on the central limit theorem here, so a rare, large value can be missed."
+    rests = "alpha rests on the central limit theorem here, " + (
+        "and on probes of the tail beyond the draws."
+        if was_probed
+        else "so a rare, large value can be missed."
+    )
     if program.bound.support not in (None, (gaps.low, gaps.high)):
         return [f"{rests} Tightening moved the support by an unknown amount."]
     return [f"{rests} {_SUPPORT} to guarantee it."]
@@ -56,11 +65,21 @@ def about_method(method: str) -> tuple[str, ...]:
     return (f"No {method} was tried: single draws cannot refute a bound in expectation.",)
 
 
-def advice_on(gaps: Gaps, means: Means) -> str:
+def advice_on(gaps: Gaps, means: Means, *, is_held_back: bool) -> str:
     """For the open entry that is nearest to failing."""
     entry, (_, _, below, above) = means.nearest, gaps.sums
     where = f" in {entry_name(entry, gaps.shape)}" if means.lhs.size > 1 else ""
     gap, error = below.mean[entry], below.error[entry]
+    if not below.draws[entry]:
+        return (
+            f"`given` was never true{where}, so nothing is known of its mean. Take more draws, or "
+            "sample so that it is true more often."
+        )
+    if is_held_back:
+        return (
+            f"Values of lhs − rhs{where} that are too rare for these draws may carry its mean. "
+            f"{_SUPPORT}, or sample so that they are common, and weigh them."
+        )
     if gaps.unknown[entry] or gaps.unbounded[entry]:
         return f"Draws that are not finite leave the mean{where} open. Keep both sides finite."
     if gap <= 0 and not above.mean[entry] <= gaps.rounding[entry]:
@@ -88,6 +107,13 @@ def advice_on(gaps: Gaps, means: Means) -> str:
         )
     narrower = ", or a narrower support" if math.isfinite(end) else ""
     return f"More draws would decide it (pass draws=){narrower}."
+
+
+def unprobed_advice(obstacle: str, verdict: Verdict) -> str:
+    return (
+        f"The draws alone say `{verdict}`, but a rare, large value could overturn that, and none "
+        f'could be looked for. {obstacle} {_SUPPORT}, or pass method="draws" to trust the draws.'
+    )
 
 
 def rounding_advice(program: Program) -> tuple[str, ...]:

@@ -1,3 +1,3 @@
-"""Search: climb towards a violation, over the numbers that `draw` samples."""
+"""The search for a counterexample to a claim that must always hold."""
 
-from ._method import by_search as by_search
+from ._method import SEARCH as SEARCH

@@ -6,121 +6,160 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from ..._program import Tape, TracedProgram, confirm, confirmation_work
-from ..._statement import VIOLATED, summary_of
-from .._evidence import Witness, witness_of
-from .._rounding import Standing, standing_of
-from .._taped import played
+from ..._budgets import AUDITING_ONE, CONFIRMING, EXAMINING
+from ..._program import Instance, Program, Taped
+from .._ruling import Ruling, Standing, ruling_on
+from ._charts import Far
 from ._nearby import NEIGHBOURS, Nearby, look_around
 from ._reader import Reader
 from ._rounds import Record, Round
 
-_MOST_CANDIDATES, _MOST_CONFIRMED = 16, 8  # in a round
-_CONFIRMING = 0.1  # a round's work at high precision, as a share of the most for one point
-# Without high precision, a violation must exceed this share of the sides' usual size. It is far
+_MOST_CANDIDATES, _MOST_EXAMINED, _FEWEST_EXAMINED, _MOST_UNSEEN = 16, 8, 2, 3  # in a round
+# Without exact arithmetic, a violation must exceed this share of the sides' usual size. It is far
 # more than is asked of a plain draw, since a search goes to where rounding is at its worst.
 _MARGIN = 1e-6
+_FARTHEST_IN_FLOATS = 41.0  # beyond, Gaussian tails underflow
+_MORE_TRIPS = 64
 
 
 class Counterexample(NamedTuple):
-    witness: Witness
-    ratio: float
-    is_confirmed: bool
+    instance: Instance
+    ruling: Ruling
 
 
 class Examiner:
-    """Counts the candidates that it passes over: as `rounding`, or as `doubtful`."""
+    """Keeps what became of the candidates that it passed over.
+
+    Attributes:
+        rounding: How many vanished in exact arithmetic.
+        noisy: How many could not be tried there, and are no more than rounding may explain.
+        doubt: A sentence on one that leaves the claim open, if any does.
+    """
 
     def __init__(
         self,
-        program: TracedProgram,
-        tape: Tape,
+        program: Program,
+        taped: Taped,
         read: Reader,
         starts: int,
         usual: float,
         rng: np.random.Generator,
     ) -> None:
-        self._program, self._tape, self._read = program, tape, read
+        self._program, self._taped, self._read = program, taped, read
         self._starts, self._usual, self._rng = starts, usual, rng
-        self.rounding = self.doubtful = 0
+        self.rounding = self.noisy = 0
+        self.doubt: str | None = None
 
     def counterexample_in(self, done: Round) -> Counterexample | None:
         candidates = [
             nearby
             for record in (done.climbed, done.screened)
-            for nearby in self._around(record, self._spread(record))
+            for nearby in self._around(record, _spread(record, _MOST_CANDIDATES, 0), done.far)
             if nearby.violated()
         ]
-        if not candidates:
-            return None
-        work = confirmation_work(self._program.trace, self._tape)
-        affordable = int(np.clip(_CONFIRMING / work, 2, _MOST_CONFIRMED))
-        for nearby in _likeliest_first(candidates)[:affordable]:
-            if found := self._judged(nearby):
+        spent = 0.0
+        for count, nearby in enumerate(_likeliest_first(candidates)[:_MOST_EXAMINED], start=1):
+            found = self._examined(nearby)
+            if found is not None and found.ruling.is_violated:
                 return found
-        return None
+            spent += (found and found.ruling.decision.work) or EXAMINING
+            if spent >= EXAMINING and count >= _FEWEST_EXAMINED:
+                break
+        return self._among_the_unseen(done)
 
     def least_ratio(self, tightest: Record) -> float | None:
         """The least rhs/lhs that is not owed to rounding."""
-        rows = tightest.best_rows()[: max(1, self._starts // NEIGHBOURS)]
-        if not len(rows):
-            return None
-        around = self._around(tightest, rows)
+        around = self._around(tightest, tightest.best_rows()[: max(1, self._starts // NEIGHBOURS)])
         ratios = [nearby.steady_ratio for nearby in around if not nearby.violated()]
+        least = min(filter(np.isfinite, ratios), default=np.inf)
         # A neighbour, since the point itself may have probability 0.
-        closest = around[0].points[-1]
-        is_cheap = confirmation_work(self._program.trace, self._tape) < _CONFIRMING
-        if is_cheap:
-            precise = confirm(
-                self._program.trace,
-                self._program.inputs,
-                _key(around[0]),
-                tape=self._tape,
-                z=closest,
-            )
-            ratio = around[0].reading.ratio[-1]
-            if precise.stands is False and np.isclose(precise.rhs, ratio * precise.lhs, 1e-6, 0):
-                ratios.append(float(precise.rhs / precise.lhs) if precise.lhs > 0 else np.inf)
-        return min(filter(np.isfinite, ratios), default=None)
+        if (
+            around
+            and around[0].reading.ratio[-1] < least
+            and self._program.exact_work < AUDITING_ONE
+        ):
+            instance = self._taped.instance(around[0].points[-1], around[0].words, "rough")
+            exact = self._program.exactly(instance, work=AUDITING_ONE)
+            if exact.status == "satisfied" and np.any(exact.lhs > 0):
+                ratio = np.min(exact.rhs[exact.lhs > 0] / exact.lhs[exact.lhs > 0])
+                least = ratio if np.isclose(ratio, around[0].reading.ratio[-1], 1e-6, 0) else least
+        return float(least) if np.isfinite(least) else None
 
-    def _spread(self, record: Record) -> np.ndarray:
-        """Violated rows from the worst to the mildest, as rounding can hide a real violation."""
-        rows = record.best_rows()[: np.sum(record.values > 0)]
-        count = min(len(rows), _MOST_CANDIDATES)
-        return rows[np.linspace(0, len(rows) - 1, count).astype(int)]
-
-    def _around(self, record: Record, rows: np.ndarray) -> list[Nearby]:
+    def _around(self, record: Record, rows: np.ndarray, far: Far | None = None) -> list[Nearby]:
         if not len(rows):
             return []
         points, words = record.points[rows], record.words[rows]
-        return look_around(self._read, self._starts, points, words, self._rng)
+        return look_around(self._read, self._starts, points, words, self._rng, far)
 
-    def _judged(self, nearby: Nearby) -> Counterexample | None:
-        row = nearby.violated()[0]
-        z, lhs, rhs = nearby.points[row], nearby.reading.lhs[row], nearby.reading.rhs[row]
-        standing = standing_of(
-            self._program, lhs, rhs, self._usual, _key(nearby), tape=self._tape, z=z
-        )
-        if standing == Standing.plain:
-            row, z = 0, nearby.points[0]
-            lhs, rhs = nearby.reading.lhs[row], nearby.reading.rhs[row]
-            is_large = lhs - rhs > _MARGIN * max(abs(lhs), abs(rhs), self._usual)
-            standing = standing if is_large and nearby.is_steadily_violated else Standing.doubtful
-        if standing in (Standing.confirmed, Standing.plain):
-            # The evaluation that `replay` repeats is compiled apart, and may round otherwise.
-            drawn, sampled = played(self._program, self._tape, z, nearby.words)
-            if (summary := summary_of(drawn)).status == VIOLATED:
-                witness = witness_of(drawn, None, sampled=sampled, tape=z, key=nearby.words)
-                return Counterexample(witness, float(summary.ratio), standing == Standing.confirmed)
-        if standing == Standing.rounding:
-            self.rounding += 1
-        else:
-            self.doubtful += 1
+    def _instance(self, nearby: Nearby, row: int) -> Instance | None:
+        """`None` if a sample overflowed, and so left its sampler's support."""
+        instance = self._taped.instance(nearby.points[row], nearby.words, "rough")
+        values = [sampled.value for sampled in instance.samples.values()]
+        is_finite = all(np.isfinite(value).all() for value in jax.tree.leaves(values))
+        return instance if is_finite or not nearby.is_far else None
+
+    def _examined(self, nearby: Nearby) -> Counterexample | None:
+        is_exact = self._program.exact_work <= CONFIRMING
+        row = nearby.violated()[0] if is_exact else nearby.steady_row
+        if not (is_exact or self._is_steady(nearby)) or not (
+            instance := self._instance(nearby, row)
+        ):
+            self.noisy += 1
+            return None
+        ruling = ruling_on(self._program, instance, self._usual)
+        is_in_floats = ruling.standing == Standing.plain and ruling.decision.status is None
+        if is_in_floats and not self._is_steady(nearby):
+            ruling = ruling._replace(standing=Standing.noisy)
+        elif is_in_floats and nearby.is_far and abs(nearby.points[row]).max() > _FARTHEST_IN_FLOATS:
+            reason = f"floats say little so far out in a tail, and {ruling.decision.reason}"
+            ruling = ruling._replace(standing=Standing.doubtful, reason=reason)
+        elif nearby.is_far and ruling.decision.status in ("open", "undecided"):
+            ruling = ruling._replace(standing=Standing.noisy)
+        if ruling.standing == Standing.doubtful:
+            self.doubt = f"The search met a violation that is in doubt: {ruling.reason}."
+        self.rounding += ruling.standing == Standing.satisfied
+        self.noisy += ruling.standing in (Standing.noisy, Standing.untested)
+        return Counterexample(instance, ruling)
+
+    def _is_steady(self, nearby: Nearby) -> bool:
+        lhs, rhs = nearby.reading.lhs[nearby.steady_row], nearby.reading.rhs[nearby.steady_row]
+        is_large = lhs - rhs > _MARGIN * max(abs(lhs), abs(rhs), self._usual)
+        return is_large and nearby.is_steadily_violated
+
+    def _among_the_unseen(self, done: Round) -> Counterexample | None:
+        """Where floats gave out, or a loop was given up."""
+        rows, trips = _spread(done.unseen, _MOST_UNSEEN, -np.inf), self._read.trips
+        self._read.trips *= _MORE_TRIPS if done.far is None else 1
+        around = self._around(done.unseen, rows, done.far)
+        self._read.trips = trips
+        for nearby in around:
+            if nearby.violated() and (found := self._examined(nearby)) and found.ruling.is_violated:
+                return found
+            row = 0 if nearby.is_steadily_lost else -1 if done.far is None else NEIGHBOURS - 5
+            may_not_end = self._read.has_loop and nearby.reading.is_lost[row]
+            is_affordable = self._program.exact_work <= AUDITING_ONE and not may_not_end
+            status = None
+            if is_affordable and (instance := self._instance(nearby, row)):
+                decision = self._program.exactly(instance, work=AUDITING_ONE)
+                if (status := decision.status) == "violated" and decision.is_sure:
+                    return Counterexample(instance, Ruling(Standing.confirmed, decision))
+            is_undefined = (
+                status == "undecided" and not nearby.is_far and nearby.reading.is_lost[row]
+            )
+            if is_undefined or (nearby.is_steadily_lost and status != "satisfied"):
+                loop = f", or a loop runs past {trips * _MORE_TRIPS} trips" * self._read.has_loop
+                self.doubt = (
+                    f"The search met a region in which a side is NaN or infinite{loop}, so the "
+                    "claim could not be tested there. If it is not meant to apply there, say so "
+                    "with Inequality(..., given=...)."
+                )
         return None
 
 
-def _key(nearby: Nearby) -> jax.Array:
-    return jax.random.wrap_key_data(jax.numpy.asarray(nearby.words))
+def _spread(record: Record, most: int, above: float) -> np.ndarray:
+    """Rows from the best to the mildest, as rounding can hide a real violation."""
+    rows = record.best_rows()[: np.sum(record.values > above)]
+    return rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(int)]
 
 
 def _likeliest_first(candidates: list[Nearby]) -> list[Nearby]:

@@ -1,79 +1,105 @@
 """The search as a method of `verify`: rounds, until one gives a real counterexample."""
 
 import itertools
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 
 import jax
 import numpy as np
+from scipy import special
 
+from ...._interpreter import equations_in, is_callback, measure
 from ...._support import progress_bar
 from ....sets import Cube
-from ..._program import Program, Tape, TracedProgram, derived_seed, measure, running_time
-from .._evidence import Evidence, Finding, Request, Verdict
-from .._rounding import usual_size
-from .._sample import Sample
-from .._taped import tape_for
+from ..._budgets import CONFIRMING
+from ..._program import Program, Taped, derived_seed
+from ..._statement import summary_of
+from .._draws import is_one_computation
+from .._evidence import Evidence, Finding, Method, Request, Verdict, counterexample_of
+from .._ruling import Standing, notes_on_a_violation, usual_size
+from ._charts import LIMIT, Far
 from ._examiner import Counterexample, Examiner
 from ._nearby import ORDINARY_LIMIT
 from ._plan import Plan, plan_of
 from ._reader import Reader
-from ._rounds import RECIPES, Record, Round
+from ._rounds import FAR_RECIPE, RECIPES, Recipe, Record, Round
 
-_LIMIT = 8.0  # a Gaussian in float64 is never much larger
 _TRIP_LIMITS = (64, 512, 4096, 32768)
+_FAR_SHARE = 1 / 8  # of the steps, which go to the far tails
+_FARTHEST_FOR_A_CALLBACK = 30.0  # other people's code may not bear more
 _PURPOSE = 11  # of the seed
+_DRAWS_ALONE = 'To take the verdict of the draws alone, pass method="draws".'
 
 
-def by_search(program: Program, request: Request, sample: Sample, known: Finding) -> Finding | None:
+def _applies(program: Program, request: Request, known: Finding) -> bool:
     bound = program.bound
+    if bound.in_expectation or bound.failure_probability != 0 or program.doubt:
+        return False
+    assert known.sample is not None
     is_open = known.verdict != Verdict.refuted and all(bound.hypotheses.values())
     is_asked = request.method == "search" or (
         request.method == "auto" and known.evidence.method != "exact"
     )
-    must_always_hold = bound.failure_probability == 0
-    if not (is_open and is_asked and must_always_hold) or program.ignores_key:
-        return None
-    tape = tape_for(program)
-    if isinstance(tape, str):
-        return _only_a_note(f"No search was made. {tape}")
-    assert isinstance(program, TracedProgram)
-    search = _Search(program, tape, request, usual_size(sample))
+    return is_open and is_asked and not is_one_computation(program, known.sample)
+
+
+def _by_search(program: Program, request: Request, known: Finding) -> Finding:
+    assert known.sample is not None
+    if isinstance(taped := program.taped, str):
+        return _unsearched(known, taped)
+    if not taped.tape.size:  # all that is random is the search of `for_all`, or stays with the key
+        nothing = Finding(evidence=Evidence(method="search", evaluations=0))
+        return _unsearched(known, _LEFT_TO_THE_KEY) if taped.tape.needs_key else nothing
+    search = _Search(program, taped, request, usual_size(known.sample))
     if search.plan.is_empty:
-        return _only_a_note(
-            "No search was made: the claim is too costly to run or to compile for this effort. "
-            "falsify has more, and takes effort=."
-        )
+        return _unsearched(known, "The claim is too costly for this effort. falsify has more.")
     total = search.plan.starts * search.plan.steps
     with progress_bar(f"searching {program.name}", total, show=request.progress) as advance:
-        return search.finding(advance, draws_were_lost=bool(sample.has_nan or sample.overflowed))
+        return search.finding(advance, known)
 
 
-def _only_a_note(note: str) -> Finding:
-    return Finding(evidence=Evidence(method="search", evaluations=0), notes=(note,))
+SEARCH = Method(_applies, _by_search)
+_LEFT_TO_THE_KEY = (
+    "Some of its random numbers cannot be moved: they come from a `while` loop, from a sampler that "
+    "is not known, or from one key that is read in two ways. Give each sampler a key of its own, "
+    "outside such loops."
+)
+
+
+def _in_doubt(known: Finding) -> Verdict | None:
+    """A claim that must always hold does so only if it was hunted."""
+    return Verdict.inconclusive if known.verdict == Verdict.holds else None
+
+
+def _unsearched(known: Finding, reason: str) -> Finding:
+    return Finding(
+        evidence=Evidence(method="search", evaluations=0),
+        verdict=_in_doubt(known),
+        notes=(f"No search was made. {reason}",),
+        advice=(_DRAWS_ALONE,),
+    )
 
 
 class _Search:
-    def __init__(self, program: TracedProgram, tape: Tape, request: Request, usual: float) -> None:
-        self._size, self._effort = tape.size, request.effort
+    def __init__(self, program: Program, taped: Taped, request: Request, usual: float) -> None:
+        self._program, self._tape, self._effort = program, taped.tape, request.effort
         self._rng = np.random.default_rng(derived_seed(request.seed, _PURPOSE))
-        self._read = Reader(program, tape)
+        self._read = Reader(taped)
         self.plan = self._planned(_TRIP_LIMITS[0])
         if self._read.has_loop and not self.plan.is_empty:
             self.plan = self._planned(self._trips_to_allow())._replace(starts=self.plan.starts)
-        starts = self.plan.starts
-        self._examiner = Examiner(program, tape, self._read, starts, usual, self._rng)
-        self._tightest, self._lost = Record(starts, tape.size), 0
+        self._examiner = Examiner(program, taped, self._read, self.plan.starts, usual, self._rng)
+        self._tightest = Record(self.plan.starts, self._tape.size)
 
     def _planned(self, trips: int) -> Plan:
-        jaxpr = self._read.graph.jaxpr
-        plan = plan_of(self._size, measure(jaxpr), running_time(jaxpr, trips=trips), self._effort)
+        plan = plan_of(self._tape.size, measure(self._read.graph.jaxpr, trips=trips), self._effort)
         self._read.trips, self._read.is_long = trips, plan.is_long
         self._read.has_slopes &= plan.with_slopes
         return plan
 
     def _trips_to_allow(self) -> int:
         """Several times what the claim's `while` loops take on typical draws."""
-        points = self._rng.standard_normal((self.plan.starts, self._size))
+        points = self._rng.standard_normal((self.plan.starts, self._tape.size))
         words = self._rng.integers(2**32, size=(len(points), 2), dtype=np.uint32)
         for trips in _TRIP_LIMITS:
             self._read.trips = trips // 4
@@ -81,56 +107,90 @@ class _Search:
                 return trips
         return _TRIP_LIMITS[-1]
 
-    def finding(self, advance: Callable[[int], None], *, draws_were_lost: bool) -> Finding:
-        found, failure = None, None
+    def finding(self, advance: Callable[[int], None], known: Finding) -> Finding:
+        found, ratio, doubts = None, None, []
         try:
             with np.errstate(all="ignore"):
                 found = self._run(advance)
-                ratio = found.ratio if found else self._examiner.least_ratio(self._tightest)
+                ratio = None if found else self._examiner.least_ratio(self._tightest)
         except jax.errors.JaxRuntimeError as error:  # from a callback, at an unusual point
-            ratio, failure = None, str(error).strip().splitlines()[-1]
-
-        notes = [self._account(found)]
-        if failure is not None:
-            notes.append(
+            failure = str(error).strip().splitlines()[-1]
+            doubts.append(
                 f"The search ended early, as draw() failed at one of its points: {failure}"
             )
-        if not found:
-            notes += self._remarks(draws_were_lost)
-        confirmed = True if found and found.is_confirmed else None
+        if found:
+            return self._refutation(found)
+        doubts += [self._examiner.doubt] if self._examiner.doubt else []
+        doubts += [f"The search was not whole. {_LEFT_TO_THE_KEY}"] if self._tape.needs_key else []
         return Finding(
-            evidence=Evidence(
-                method="search", evaluations=self._read.evaluations, confirmed=confirmed
-            ),
-            verdict=Verdict.refuted if found else None,
-            notes=tuple(notes),
-            looseness=None if ratio is None or np.isnan(ratio) else ratio,
-            witness=found.witness if found else None,
+            evidence=Evidence(method="search", evaluations=self._read.evaluations),
+            verdict=_in_doubt(known) if doubts else None,
+            notes=(self._account(), *self._remarks(), *doubts),
+            advice=(_DRAWS_ALONE,),
+            looseness=ratio,
+        )
+
+    def _refutation(self, found: Counterexample) -> Finding:
+        (instance, ruling), evaluations = found, self._read.evaluations
+        assert instance.z is not None
+        summary = summary_of(instance.drawn)
+        notes = [
+            f"No random draw was violated, but a search found this point in {evaluations:,} evaluations."
+        ]
+        if (rarity := _rarity(instance.z)) >= 9:
+            notes.append(
+                f"Fewer than one draw in 10^{rarity:.3g} is as extreme, but the claim is said to hold "
+                "always. If it is meant to hold with high probability, as one about an average of "
+                "samples is, give its Bound a failure_probability."
+            )
+        confirmed = True if ruling.standing == Standing.confirmed else None
+        return Finding(
+            evidence=Evidence(method="search", evaluations=evaluations, confirmed=confirmed),
+            verdict=Verdict.refuted,
+            notes=(*notes, *notes_on_a_violation(ruling, instance.drawn)),
+            looseness=float(summary.ratio) if summary.ratio < 1 else None,
+            witness=counterexample_of(instance, "rough"),
         )
 
     def _run(self, advance: Callable[[int], None]) -> Counterexample | None:
-        steps_left, before = self.plan.steps, None
-        for number, recipe in enumerate(itertools.cycle(RECIPES)):
-            recipe = recipe.within(steps_left)
-            # Where rounding has drawn the climbs to the extremes, keep some rounds out of them.
-            is_wary = self._examiner.rounding + self._examiner.doubtful > 0 and number % 3 == 1
-            region = Cube(self._size, ORDINARY_LIMIT if is_wary else _LIMIT)
-            current = Round(self._read, region, self.plan.starts, self._rng, advance)
+        before = None
+        for recipe, limit, far in self._rounds():
+            region = Cube(self._tape.size, limit)
+            current = Round(self._read, region, self.plan.starts, self._rng, advance, far)
             current.run(recipe, before)
             if found := self._examiner.counterexample_in(current):
                 return found
-            tightest = current.tightest
-            self._tightest.offer(tightest.points, tightest.words, tightest.values)
-            self._lost += current.lost
-            steps_left, before = steps_left - sum(recipe), current
-            if steps_left < sum(recipe) / 4:
-                break
+            if far is None:
+                tightest = current.tightest
+                self._tightest.offer(tightest.points, tightest.words, tightest.values)
+            before = current
         return None
 
-    def _account(self, found: Counterexample | None) -> str:
+    def _rounds(self) -> Iterator[tuple[Recipe, float, Far | None]]:
+        """Each with the limit of its cube. The far ones come last, as nearer points say more."""
+        steps_left = self.plan.steps
+        for number, recipe in enumerate(itertools.cycle(RECIPES)):
+            recipe = recipe.within(steps_left)
+            # Where rounding has drawn the climbs to the extremes, keep some rounds out of them.
+            is_wary = self._examiner.rounding + self._examiner.noisy > 0 and number % 3 == 1
+            yield recipe, ORDINARY_LIMIT if is_wary else LIMIT, None
+            steps_left -= sum(recipe)
+            if steps_left < sum(recipe) / 4:
+                break
+        steps, far = math.ceil(_FAR_SHARE * self.plan.steps), self._far()
+        for _ in range(max(1, steps // sum(FAR_RECIPE))):
+            yield FAR_RECIPE.within(steps), LIMIT, far
+
+    def _far(self) -> Far:
+        """Only exact arithmetic tells a sample from the end of its interval, beyond the limit."""
+        has_callback = any(map(is_callback, equations_in(self._read.graph.jaxpr)))
+        farthest = _FARTHEST_FOR_A_CALLBACK if has_callback else np.inf
+        is_exact = self._program.exact_work <= CONFIRMING and not has_callback
+        sizes = np.where(self._tape.ends() & (not is_exact), LIMIT, farthest)
+        return Far(sizes * [[-1], [1]])
+
+    def _account(self) -> str:
         evaluations = f"{self._read.evaluations:,} evaluations"
-        if found:
-            return f"No random draw was violated, but a search found this point in {evaluations}."
         if not self.plan.is_cut:
             return f"A search of {evaluations} found no counterexample."
         slopes = "" if self.plan.with_slopes else " and no gradients"
@@ -139,19 +199,17 @@ class _Search:
             "counterexample. falsify searches longer."
         )
 
-    def _remarks(self, draws_were_lost: bool) -> list[str]:
-        notes = []
+    def _remarks(self) -> Iterator[str]:
         if self._examiner.rounding:
-            notes.append("The search met violations that vanish at high precision: rounding only.")
-        if self._examiner.doubtful:
-            notes.append(
-                "The search met violations that could not be confirmed at high precision and that "
-                "rounding may explain. They were passed over."
-            )
-        if self._lost and not draws_were_lost:
-            loop = f", or a loop ran past {self._read.trips} trips" if self._read.has_loop else ""
-            notes.append(
-                f"At {self._lost:,} of the search's points a side was NaN or overflowed{loop}. "
-                "The claim was not tested there."
-            )
-        return notes
+            yield "The search met violations that vanish at high precision: rounding only."
+        if self._examiner.noisy:
+            yield "The search met violations that come and go with the rounding, and passed them over."
+
+
+def _rarity(z: np.ndarray) -> float:
+    """−log₁₀ of about the chance of so large an entry, mean or norm, whichever is least."""
+    size, squared = len(z), float(np.mean(z * z))
+    by_norm = -size / 2 * (squared - 1 - math.log(squared)) if squared > 1 else 0.0
+    by_entry = math.log(2 * size) + special.log_ndtr(-abs(z).max())
+    by_mean = math.log(2) + special.log_ndtr(-abs(z.sum()) / math.sqrt(size))
+    return float(np.floor(-min(by_norm, by_entry, by_mean) / math.log(10)))

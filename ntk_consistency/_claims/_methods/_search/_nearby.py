@@ -11,6 +11,7 @@ from jaxtyping import UInt32
 from scipy import special
 
 from ..._climb import Reading
+from ._charts import LIMIT, Far
 from ._reader import Reader, Rows
 
 ORDINARY_LIMIT = 4.0  # a uniform sample is then 3e-5 from its ends, and has digits to spare
@@ -25,6 +26,7 @@ _KINDS = [
     (8.0, 1e-9),
     (8.0, 1e-12),
 ]
+_FAR_KINDS = [*((limit, 1e-3) for limit in (11, 16, 40, 1e3, 1e6, 1e20, np.inf)), (np.inf, 1e-9)]
 _OF_EACH_KIND, _ENOUGH = 4, 3  # so many of one kind must be violated, or it may be an accident
 _ORDINARY = 2 * _OF_EACH_KIND  # the first two kinds
 NEIGHBOURS = len(_KINDS) * _OF_EACH_KIND
@@ -37,19 +39,34 @@ class Nearby(NamedTuple):
     points: Rows
     words: UInt32[np.ndarray, " 2"]
     reading: Reading
+    is_far: bool
 
     def violated(self) -> list[int]:
         """Those that are violated, and by no accident, with the much weaker ones last."""
         scores = self.reading.score
         is_common = np.sum(scores.reshape(len(_KINDS), -1) > 0, axis=1) >= _ENOUGH
         rows = np.flatnonzero((scores > 0) & np.repeat(is_common, _OF_EACH_KIND)).tolist()
+        if self.is_far:
+            return rows
         return sorted(rows, key=lambda row: scores[row] < 0.9 * scores[rows].max())
 
     @property
     def is_steadily_violated(self) -> bool:
         """Whether all ordinary neighbours are violated alike, which rounding seldom achieves."""
-        gaps = (self.reading.lhs - self.reading.rhs)[:_ORDINARY]
-        return bool(np.all(self.reading.score[:_ORDINARY] > 0) and gaps.min() > gaps.max() / 2)
+        rows = slice(
+            self.steady_row, self.steady_row + (_OF_EACH_KIND if self.is_far else _ORDINARY)
+        )
+        gaps = (self.reading.lhs - self.reading.rhs)[rows]
+        return bool(np.all(self.reading.score[rows] > 0) and gaps.min() > gaps.max() / 2)
+
+    @property
+    def steady_row(self) -> int:
+        """The first of the most ordinary kind, which far out is the first that is violated."""
+        return self.violated()[0] // _OF_EACH_KIND * _OF_EACH_KIND if self.is_far else 0
+
+    @property
+    def is_steadily_lost(self) -> bool:
+        return not self.is_far and bool(self.reading.is_lost[:_ORDINARY].all())
 
     @property
     def steady_ratio(self) -> float:
@@ -63,17 +80,20 @@ def look_around(
     points: Rows,
     words: UInt32[np.ndarray, "count 2"],
     rng: np.random.Generator,
+    far: Far | None = None,
 ) -> list[Nearby]:
     """For each point. They are read `starts` at a time, which is the shape that was compiled."""
-    limits, sizes = np.repeat(_KINDS, _OF_EACH_KIND, axis=0).T[:, :, None]
+    limits, sizes = np.repeat(_FAR_KINDS if far else _KINDS, _OF_EACH_KIND, axis=0).T[:, :, None]
     inside = np.clip(points[:, None], -limits, limits)
-    moved = _kept_apart(inside + sizes * rng.standard_normal(inside.shape), rng)
+    moved = inside + sizes * np.maximum(abs(inside) / LIMIT, 1) * rng.standard_normal(inside.shape)
+    is_held = True if far is None else np.where(moved < 0, -far.limits[0], far.limits[1]) <= LIMIT
+    moved = np.where(is_held, _kept_apart(np.where(is_held, moved, 0), rng), moved)
 
     rows, keys = moved.reshape(-1, moved.shape[-1]), np.repeat(words, NEIGHBOURS, axis=0)
     batches = np.resize(np.arange(len(rows)), (-(-len(rows) // starts), starts))
     parts = zip(*(read(rows[batch], keys[batch]) for batch in batches), strict=True)
     fields = [np.split(np.concatenate(part)[: len(rows)], len(points)) for part in parts]
-    return list(map(Nearby, moved, words, map(Reading, *fields)))
+    return list(map(Nearby, moved, words, map(Reading, *fields), [far is not None] * len(points)))
 
 
 def _kept_apart(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:

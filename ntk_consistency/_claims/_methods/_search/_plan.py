@@ -1,19 +1,21 @@
-"""How much to search. Work is counted in estimated nanoseconds, and never read off a clock."""
+"""How much to search. Times are in estimated nanoseconds."""
 
 import math
 from typing import NamedTuple
 
+from ...._interpreter import Cost
 from ...._support import on_cpu
-from ..._program import Cost
-
-# What an effort of 1 buys.
-_EVALUATIONS = 115_200
-_RUNNING = 1.5e9
-_COMPILING = 6e9
+from ..._budgets import (
+    COMPILING_SLOPES,
+    FEWEST_SEARCH_EVALUATIONS,
+    LONGEST_SEARCH,
+    SEARCH_EVALUATIONS,
+    SEARCHING,
+)
 
 _COMPILING_AN_EQUATION = 3e6
 _SLOPE_FACTOR = 3  # a value and its slope, against the value alone, to compile and to run
-_VALUE_FACTOR = 2  # unfused code compiled in haste, against `running_time`
+_VALUE_FACTOR = 2  # unfused code compiled in haste, against `Cost.time`
 _MOVING_A_COORDINATE = 150
 _LONGEST_CALL = 5e7  # so that a round stays short, and Ctrl-C is heard
 _MOST_STARTS, _STEPS_WANTED, _FEWEST_STEPS = 128, 450, 8
@@ -31,14 +33,15 @@ class Plan(NamedTuple):
         return self.steps < _FEWEST_STEPS
 
 
-def plan_of(size: int, cost: Cost, running: int, effort: float) -> Plan:
-    """For a tape of `size` numbers, which takes `running` nanoseconds to evaluate."""
-    compiling, allowed = cost.equations * _COMPILING_AN_EQUATION, _COMPILING * max(effort, 1)
-    with_slopes = _SLOPE_FACTOR * compiling <= allowed
-    each = _VALUE_FACTOR * running * (_SLOPE_FACTOR if with_slopes else 1)
+def plan_of(size: int, cost: Cost, effort: float) -> Plan:
+    """For a tape of `size` numbers."""
+    compiling = _SLOPE_FACTOR * cost.equations * _COMPILING_AN_EQUATION
+    with_slopes = compiling <= COMPILING_SLOPES * max(effort, 1)
+    each = _VALUE_FACTOR * cost.time * (_SLOPE_FACTOR if with_slopes else 1)
     each += _MOVING_A_COORDINATE * size
-    usual = min(_EVALUATIONS, _RUNNING / each)
-    evaluations = effort * usual if compiling <= allowed else 0
+    fewest = min(FEWEST_SEARCH_EVALUATIONS, LONGEST_SEARCH / each)
+    usual = max(min(SEARCH_EVALUATIONS, SEARCHING / each), fewest)
+    evaluations = effort * usual
 
     # Many short climbs beat a few long ones, but a climb needs some length. The effort has no say
     # in this, so that all efforts share one compiled program.
@@ -50,6 +53,6 @@ def plan_of(size: int, cost: Cost, running: int, effort: float) -> Plan:
         starts=starts,
         steps=int(evaluations / starts),
         with_slopes=with_slopes,
-        is_long=evaluations * each > 20 * _SLOPE_FACTOR * compiling + 10 * _RUNNING,
-        is_cut=evaluations < min(effort, 1) * _EVALUATIONS / 20 or not with_slopes,
+        is_long=evaluations * each > 20 * compiling + 10 * SEARCHING,
+        is_cut=evaluations < min(effort, 1) * SEARCH_EVALUATIONS / 20 or not with_slopes,
     )

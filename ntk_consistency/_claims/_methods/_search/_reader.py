@@ -9,9 +9,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, UInt32
 
+from ...._interpreter import compiled, equations_in, has_own_loop, within_trips
 from ...._support import Graph, on_cpu, trace_anew
 from ..._climb import Reading, Terrain
-from ..._program import Tape, TracedProgram, batches_badly, compiled, has_own_loop, within_trips
+from ..._program import Taped
 
 Rows = Float[np.ndarray, "starts size"]
 Words = UInt32[np.ndarray, "starts 2"]  # the keys of the randomness that is not on the tape
@@ -20,12 +21,12 @@ Words = UInt32[np.ndarray, "starts 2"]  # the keys of the randomness that is not
 class Reader:
     """Counts its evaluations. `trips` is where the claim's own `while` loops are given up."""
 
-    def __init__(self, program: TracedProgram, tape: Tape) -> None:
+    def __init__(self, taped: Taped) -> None:
         def sides(z: Array, words: Array, trips: Array, inputs: Sequence[Array]) -> tuple:
-            return Terrain.sides(tape(z, jax.random.wrap_key_data(words), inputs))
+            return Terrain.sides(taped.function(z, words, inputs, "rough"))
 
-        example = np.zeros(tape.size), np.zeros(2, np.uint32), np.int64(0)
-        self.graph, inputs, _ = trace_anew(sides, *example, program.inputs)
+        example = np.zeros(taped.tape.size), np.zeros(2, np.uint32), np.int64(0)
+        self.graph, inputs, _ = trace_anew(sides, *example, taped.inputs)
         self._inputs = jax.device_put(inputs[len(example) :])
         self.entries = Terrain(self.graph, ()).entries
         self.trips, self.evaluations = 0, 0
@@ -74,7 +75,9 @@ def read_rows(graph: Graph, with_slopes: bool, rows: tuple, shared: tuple) -> Re
             return terrain.read_with_slope(point, focus, width)
         return terrain.read(point, focus)
 
-    if on_cpu() and batches_badly(graph.jaxpr):
+    # On a CPU, the slope of a batched convolution is far slower than those of its parts.
+    names = {equation.primitive.name for equation in equations_in(graph.jaxpr)}
+    if on_cpu() and "conv_general_dilated" in names:
         return jax.lax.map(lambda row: read(*row), rows)
     return jax.vmap(read)(*rows)
 

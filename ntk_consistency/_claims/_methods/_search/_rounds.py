@@ -10,11 +10,13 @@ from jaxtyping import Float
 
 from ....sets import Cube
 from ..._climb import Ascent, Move, Mutation, Noise, Polish, Reading, foci_of
+from ._charts import Far
 from ._reader import Reader, Rows, Words
 from ._starts import varied_starts
 
 _SCREENS_FOR_A_SLOPE = 3  # a long search reads values alone, for that much less
 _PATIENCE = 12  # steps, over which a climb must gain a thousandth of what it lacks
+_STEEPEST = 1e100
 _TIED = 1e-9  # a score this near 0 is that of equal sides, where most climbs end
 
 
@@ -33,6 +35,7 @@ class Recipe(NamedTuple):
 
 # Each kind of move finds what the others miss, so rounds take these in turn.
 RECIPES = Recipe(24, 120, 40, 120), Recipe(24, 0, 0, 200), Recipe(240, 0, 0, 120)
+FAR_RECIPE = Recipe(24, 40, 12, 24)
 
 
 class Record:
@@ -52,14 +55,14 @@ class Record:
 
 
 class Round:
-    """It keeps a few records, each with one point for each start.
+    """It keeps a few records, each with one point of the tape for each start.
 
     Attributes:
         screened: The highest scores among the points screened.
         climbed: Likewise on the climbs.
         tightest: The least rhs/lhs, negated, among the points that are not violated.
         promising: The highest scores among the points that are neither violated nor tied.
-        lost: How many points gave NaN or overflowed.
+        unseen: The most ordinary among those at which floats gave out.
     """
 
     def __init__(
@@ -69,14 +72,15 @@ class Round:
         starts: int,
         rng: np.random.Generator,
         advance: Callable[[int], None],
+        far: Far | None = None,
     ) -> None:
+        self.far = far
         self._read, self._region, self._rng, self._advance = read, region, rng, advance
         self._words = rng.integers(2**32, size=(starts, 2), dtype=np.uint32)
         self._foci = foci_of(starts, read.entries, rng)
-        self.screened, self.climbed, self.tightest, self.promising = (
-            Record(starts, region.size) for _ in range(4)
+        self.screened, self.climbed, self.tightest, self.promising, self.unseen = (
+            Record(starts, region.size) for _ in range(5)
         )
-        self.lost = 0
 
     def run(self, recipe: Recipe, before: "Round | None") -> None:
         points = self._screen(recipe.screening, before)
@@ -103,14 +107,17 @@ class Round:
             self._advance(count)
         points, quarter = self._fresh(), math.ceil(count / 4)
         kept = self.promising.best_rows()[: quarter if before else 2 * quarter]
-        points[kept] = self.promising.points[kept]
+        points[kept] = self._charted(self.promising.points[kept])
         if before is not None:
             earlier = before.promising.best_rows()[:quarter]
             rows = np.setdiff1d(np.arange(count), kept)[: len(earlier)]
             earlier = earlier[: len(rows)]
-            points[rows] = before.promising.points[earlier]
+            points[rows] = self._charted(before.promising.points[earlier])
             self._words[rows] = before.promising.words[earlier]
         return self._region.project(points)
+
+    def _charted(self, z: Rows) -> Rows:
+        return z if self.far is None else self.far.inverse(z)
 
     def _fresh(self) -> Rows:
         return self._region.project(varied_starts(self._rng, len(self._words), self._region.size))
@@ -143,11 +150,18 @@ class Round:
 
     def _observe(self, points: Rows, record: Record, widths: np.ndarray | None = None) -> Reading:
         words = self._words
+        charted, points = points, points if self.far is None else self.far(points)
         reading = self._read(points, words, self._foci, widths)
+        is_unseen = reading.is_lost | ((reading.score == -np.inf) & (reading.rhs == np.inf))
+        if self.far is not None:
+            slope = np.nan_to_num(reading.slope * self.far.slope(charted), posinf=0, neginf=0)
+            reading = reading._replace(slope=np.clip(slope, -_STEEPEST, _STEEPEST))
+            is_unseen |= (reading.lhs == 0) & (reading.rhs == 0)
         record.offer(points, words, reading.score)
         self.tightest.offer(points, words, np.where(reading.score <= 0, -reading.ratio, -np.inf))
         self.promising.offer(
             points, words, np.where(reading.score < -_TIED, reading.score, -np.inf)
         )
-        self.lost += int(reading.is_lost.sum())
+        if is_unseen.any():
+            self.unseen.offer(points, words, np.where(is_unseen, -abs(points).max(axis=1), -np.inf))
         return reading

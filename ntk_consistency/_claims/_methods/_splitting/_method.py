@@ -4,23 +4,27 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import jax
 import numpy as np
 
 from ...._support import available_bytes, progress_bar
-from ..._program import Program, Tape, TracedProgram, running_time
-from ..._statement import VIOLATED, Inequality, summary_of
+from ..._budgets import SPLITTING as _WORK
+from ..._program import Program, Taped
 from .._binomial import failure_interval, size_of_test
-from .._evidence import Evidence, Finding, Request, Tail, Verdict, Witness
-from .._rounding import Standing, standing_of, usual_size
-from .._sample import Sample
-from .._taped import counterexample, tape_for
+from .._evidence import (
+    Evidence,
+    Finding,
+    Method,
+    Request,
+    Tail,
+    Verdict,
+    Witness,
+    counterexample_of,
+)
+from .._ruling import Standing, ruling_on, usual_size
 from ._betting import is_hopeless, log_wealth
 from ._particles import IS_REDRAW, Particles
-from ._runs import SURVIVING, Plan, Run, Swarm, follow, pilot
+from ._runs import SURVIVING, Ladder, Run, Swarm, follow, pilot
 
-_WORK = 2**35  # in all, counted from the shapes in units of about a nanosecond on a CPU
-_LOOP_TRIPS = 16  # a guess, for a loop whose length is not known
 _WORK_OF_A_COORDINATE = 40  # to move it, and to turn it into a sample
 _PARTICLES = (512, 256, 128, 64)
 _FEWEST_RUNS, _USUAL_RUNS, _MOST_RUNS = 4, 16, 64
@@ -29,41 +33,38 @@ _EXAMINED = 4
 _NEVER_HOLDS = "Splitting can miss a narrow failure, so it never gives the verdict `holds`."
 
 
-def by_splitting(
-    program: Program, request: Request, sample: Sample, known: Finding
-) -> Finding | None:
-    q = program.bound.failure_probability
-    if request.method == "splitting" and not 0 < q < 1:
+def _by_splitting(program: Program, request: Request, known: Finding) -> Finding:
+    q, sample = program.bound.failure_probability, known.sample
+    assert sample is not None
+    if not 0 < q < 1:
         return _not_tried("Splitting is for a failure probability between 0 and 1.")
-    if not _is_wanted(program, request, sample, known):
-        return None
-    tape = tape_for(program)
-    if isinstance(tape, str):
-        return _not_tried(tape)
-    assert isinstance(program, TracedProgram)
+    if isinstance(taped := program.taped, str):
+        return _not_tried(taped)
+    if not taped.tape.size:
+        return _not_tried("None of the claim's random numbers can be moved.")
     # Never much less than the draws were allowed.
-    work = request.effort * max(_WORK, sample.draws * _work_of_a_draw(program))
-    size = _size(program, tape, work, runs=_USUAL_RUNS)
+    work = request.effort * max(_WORK, sample.draws * taped.cost.time)
+    size = _size(taped, q, work, runs=_USUAL_RUNS)
     if size.runs < _FEWEST_RUNS:
         return _not_tried("A draw costs too much. ntk.falsify allows more work, with effort=.")
 
-    swarm = Swarm(program, tape, size.particles, request.seed)
+    swarm = Swarm(taped, size.particles, request.seed)
     # The draws have had their test, and splitting gets what that left of alpha.
     level = request.alpha - size_of_test(sample.draws, q, request.alpha)
     needed = -math.log(level) if level > 0 else math.inf
     most_runs = min(size.runs, math.ceil(_MOST_RUNS * math.sqrt(request.effort)))
     with progress_bar(f"splitting {program.name}", most_runs, show=request.progress) as advance:
-        plan, first = pilot(swarm, q, most_stages=_stages_to(q) + _STAGES_BEYOND_Q)
+        ladder, first = pilot(swarm, q, most_stages=_stages_to(q) + _STAGES_BEYOND_Q)
         runs: list[Run] = []
-        while plan.stages or plan.counted_after is not None:
-            runs.append(follow(swarm, plan, q, run=len(runs) + 1))
+        while ladder.stages or ladder.counted_after is not None:
+            runs.append(follow(swarm, ladder, q, run=len(runs) + 1))
             advance()
             multiples = [run.estimate / q for run in runs]
             missing = needed - log_wealth(first.estimate / q, multiples)
             if len(runs) >= _FEWEST_RUNS and (
                 missing <= 0 or is_hopeless(multiples, missing, most_runs - len(runs))
             ):
-                return _conclusion(swarm, plan, first, runs, sample, known, refutes=missing <= 0)
+                return _conclusion(program, swarm, ladder, first, runs, known, refutes=missing <= 0)
     return _not_tried(
         "Every particle had the same sides, so there was nothing to climb. State the claim about "
         "a quantity, not about whether an event happened.",
@@ -73,27 +74,32 @@ def by_splitting(
 
 def explore(program: Program, *, seed: int, work: float) -> Run | None:
     """One rough run, to rank the claim among its variants. `None` if there can be none."""
-    tape, q = tape_for(program), program.bound.failure_probability
-    if isinstance(tape, str):
+    taped, q = program.taped, program.bound.failure_probability
+    if isinstance(taped, str) or not taped.tape.size:
         return None
-    assert isinstance(program, TracedProgram)
-    size = _size(program, tape, work * _WORK, runs=1)
+    size = _size(taped, q, work * _WORK, runs=1)
     if size.runs < 1:
         return None
-    swarm = Swarm(program, tape, size.particles, seed)
-    return pilot(swarm, q, most_stages=_stages_to(q) + 4)[1]
+    return pilot(Swarm(taped, size.particles, seed), q, most_stages=_stages_to(q) + 4)[1]
 
 
-def _is_wanted(program: Program, request: Request, sample: Sample, known: Finding) -> bool:
-    q = program.bound.failure_probability
-    if not 0 < q < 1 or known.verdict == Verdict.hypothesis_unmet or program.ignores_key:
+def _applies(program: Program, request: Request, known: Finding) -> bool:
+    q, sample = program.bound.failure_probability, known.sample
+    assert sample is not None
+    if program.bound.in_expectation or program.doubt:
         return False
-    if request.method == "splitting":
-        return True
+    if not 0 < q < 1:
+        return request.method == "splitting"  # to say why not
+    if known.verdict == Verdict.hypothesis_unmet or program.ignores_key:
+        return False
     is_beyond_the_draws = failure_interval(sample.draws, 0, 0, request.alpha)[1] > q
     is_open = known.verdict == Verdict.inconclusive and known.evidence.method == "draws"
     is_chosen = request.method == "auto" and request.draws is None
-    return is_chosen and is_open and is_beyond_the_draws and sample.undecided < sample.draws
+    is_needed = is_chosen and is_open and is_beyond_the_draws and sample.undecided < sample.draws
+    return is_needed or request.method == "splitting"
+
+
+SPLITTING = Method(_applies, _by_splitting)
 
 
 def _not_tried(reason: str, *, evaluations: int = 0) -> Finding:
@@ -108,34 +114,31 @@ class _Size(NamedTuple):
     runs: int
 
 
-def _work_of_a_draw(program: TracedProgram) -> int:
-    return running_time(program.trace.jaxpr, trips=_LOOP_TRIPS)
-
-
 def _stages_to(q: float) -> int:
     return math.ceil(math.log(q) / math.log(SURVIVING))
 
 
-def _size(program: TracedProgram, tape: Tape, work: float, *, runs: int) -> _Size:
+def _size(taped: Taped, q: float, work: float, *, runs: int) -> _Size:
     """The most particles that leave room for so many runs, and the runs that there is room for."""
-    evaluation = _work_of_a_draw(program) + _WORK_OF_A_COORDINATE * tape.size
-    one_particle = evaluation * len(IS_REDRAW) * _stages_to(program.bound.failure_probability)
-    fitting = [count for count in _PARTICLES if 128 * count * tape.size < available_bytes()]
+    evaluation = taped.cost.time + _WORK_OF_A_COORDINATE * taped.tape.size
+    one_particle = evaluation * len(IS_REDRAW) * _stages_to(q)
+    fitting = [count for count in _PARTICLES if 128 * count * taped.tape.size < available_bytes()]
     sizes = [_Size(count, int(work / (count * one_particle))) for count in fitting]
     return next((size for size in sizes if size.runs >= runs), sizes[-1] if sizes else _Size(0, 0))
 
 
 def _conclusion(
+    program: Program,
     swarm: Swarm,
-    plan: Plan,
+    ladder: Ladder,
     first: Run,
     runs: Sequence[Run],
-    sample: Sample,
     known: Finding,
     *,
     refutes: bool,
 ) -> Finding:
-    q, estimates = swarm.program.bound.failure_probability, [run.estimate for run in runs]
+    assert known.sample is not None
+    q, estimates = program.bound.failure_probability, [run.estimate for run in runs]
     estimate = float(np.mean(estimates))
     error = np.std(np.divide(estimates, q), ddof=1) * q / math.sqrt(len(runs))
     effort = f"{len(runs)} runs of {swarm.count} particles"
@@ -150,7 +153,7 @@ def _conclusion(
 
     witness = confirmed = None
     if refutes and known.verdict != Verdict.refuted:
-        witness, confirmed = _examined(swarm, runs, usual_size(sample))
+        witness, confirmed = _examined(program, swarm.taped, runs, usual_size(known.sample))
         if witness is None:
             notes.append(
                 "But rounding may explain the violations that it met, so they don't count."
@@ -167,7 +170,7 @@ def _conclusion(
             evaluations=sum(run.evaluations for run in (first, *runs)),
             failure_estimate=estimate,
             confirmed=confirmed,
-            tail=_tail(plan, first, runs),
+            tail=_tail(ladder, first, runs),
         ),
         verdict=verdict,
         notes=tuple(notes),
@@ -178,7 +181,7 @@ def _conclusion(
 
 
 def _examined(
-    swarm: Swarm, runs: Sequence[Run], usual: float
+    program: Program, taped: Taped, runs: Sequence[Run], usual: float
 ) -> tuple[Witness | None, bool | None]:
     """A counterexample, if all of a sample of the violations stand, and whether it is confirmed."""
     best = sorted(runs, key=lambda run: -run.estimate)[:_EXAMINED]
@@ -189,18 +192,12 @@ def _examined(
     chosen.append((least, int(_violated_scores(least).argmin())))
     found = []
     for group, place in chosen:
-        z, words = np.asarray(group.z)[place], np.asarray(group.words)[place]
-        witness = counterexample(swarm.program, swarm.tape, z, words)
-        sides = summary_of(Inequality(witness.lhs, witness.rhs, given=witness.given))
-        if sides.status != VIOLATED:
-            return None, None
-        key, point = jax.random.wrap_key_data(words), {"tape": swarm.tape, "z": z}
-        standing = standing_of(
-            swarm.program, float(sides.lhs), float(sides.rhs), usual, key, **point
-        )
-        if standing not in (Standing.confirmed, Standing.plain):
-            return None, False if standing == Standing.rounding else None
-        found.append((witness, True if standing == Standing.confirmed else None))
+        instance = taped.instance(group.z[place], group.words[place], "law")
+        ruling = ruling_on(program, instance, usual)
+        if not ruling.is_violated:
+            return None, False if ruling.standing == Standing.satisfied else None
+        confirmed = True if ruling.standing == Standing.confirmed else None
+        found.append((counterexample_of(instance, "law"), confirmed))
     return found[0]
 
 
@@ -208,13 +205,13 @@ def _violated_scores(particles: Particles) -> np.ndarray:
     return np.where(np.asarray(particles.is_violated), np.asarray(particles.score), np.inf)
 
 
-def _tail(plan: Plan, first: Run, runs: Sequence[Run]) -> Tail:
+def _tail(ladder: Ladder, first: Run, runs: Sequence[Run]) -> Tail:
     """The mean over the runs, as far as all went, and from there on the pilot's shares."""
     common = min(len(run.shares) for run in runs)
     shares = [*np.mean([run.shares[:common] for run in runs], axis=0), *first.shares[common:]]
     pairs = [
         (1 + stage.level, float(share))
-        for stage, share in zip(plan.stages, np.minimum.accumulate(shares), strict=True)
+        for stage, share in zip(ladder.stages, np.minimum.accumulate(shares), strict=True)
         if math.isfinite(stage.level)
     ]
     return Tail(levels=tuple(p[0] for p in pairs), shares=tuple(p[1] for p in pairs))

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, PRNGKeyArray, UInt32
 
-from ..._program import Tape
+from ..._program import TapedTrace
 from ..._statement import VIOLATED, summarise, without_witness
 
 # Two moves in three turn all coordinates a little. The third redraws a few, for discrete samplers.
@@ -39,7 +39,7 @@ def blank(count: int, size: int) -> Particles:
 
 
 def advance(
-    tape: Tape,
+    function: TapedTrace,
     batch_size: int,
     inputs: Sequence[Array],
     particles: Particles,
@@ -63,12 +63,12 @@ def advance(
         noise_key, mask_key, word_key = jax.random.split(jax.random.fold_in(moving, index), 3)
         noise, turn = jax.random.normal(noise_key, old.z.shape), turns[index]
         # One more column, for the key.
-        is_moved = jax.random.uniform(mask_key, (len(noise), tape.size + 1), jnp.float32)
+        is_moved = jax.random.uniform(mask_key, (len(noise), function.tape.size + 1), jnp.float32)
         is_moved = is_moved < shares[index]
         z = jnp.where(is_moved[:, 1:], jnp.sqrt(1 - turn**2) * old.z + turn * noise, old.z)
         fresh = jax.random.bits(word_key, old.words.shape, jnp.uint32)
-        is_rekeyed = is_moved[:, :1] & (turn == 1) & (is_first | tape.needs_key)
-        new = _measured(tape, batch_size, inputs, z, jnp.where(is_rekeyed, fresh, old.words))
+        is_rekeyed = is_moved[:, :1] & (turn == 1) & (is_first | function.tape.needs_key)
+        new = _measured(function, batch_size, inputs, z, jnp.where(is_rekeyed, fresh, old.words))
         is_taken = is_first | (new.score > level)
 
         def kept(new: Array, old: Array) -> Array:
@@ -89,10 +89,10 @@ def _resampled(key: PRNGKeyArray, is_alive: Bool[Array, " n"]) -> Array:
 
 
 def _measured(
-    tape: Tape, batch_size: int, inputs: Sequence[Array], z: Array, words: Array
+    function: TapedTrace, batch_size: int, inputs: Sequence[Array], z: Array, words: Array
 ) -> Particles:
     def sides(point: tuple[Array, Array]) -> object:
-        return without_witness(tape(point[0], jax.random.wrap_key_data(point[1]), inputs))
+        return without_witness(function(*point, inputs, "law"))
 
     if batch_size >= len(z):
         drawn = jax.vmap(sides)((z, words))

@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from ..._program import Tape, TracedProgram, compiled, default_batch_size, derived_seed, seed_words
+from ...._interpreter import compiled
+from ...._support import on_cpu
+from ..._program import Taped, default_batch_size, derived_seed, seed_words
 from ._particles import IS_REDRAW, Particles, Stage, advance, blank
 
 SURVIVING = 0.3  # the share of the particles that is meant to pass each level
@@ -19,14 +21,13 @@ _STALLS = 3  # times that the pilot moves on from a population of equal scores
 class Swarm:
     """A number of particles on one claim's tape."""
 
-    program: TracedProgram
-    tape: Tape
+    taped: Taped
     count: int
     seed: int
 
     def start(self, run: int) -> Particles:
         first = Stage(-math.inf, 1.0, 1.0)
-        return self._advance(blank(self.count, self.tape.size), first, True, run, 0)[0]
+        return self._advance(blank(self.count, self.taped.tape.size), first, True, run, 0)[0]
 
     def step(
         self, particles: Particles, stage: Stage, run: int, step: int
@@ -36,12 +37,12 @@ class Swarm:
     def _advance(
         self, particles: Particles, stage: Stage, is_first: bool, run: int, step: int
     ) -> tuple[Particles, np.ndarray]:
-        batch_size = default_batch_size(self.program.cost, long_run=True)
+        batch_size = default_batch_size(self.taped.cost, is_cpu=on_cpu(), long_run=True)
         words = seed_words(derived_seed(self.seed, 8, run, step))
         particles, taken = compiled(advance, quick=False)(
-            self.tape,
+            self.taped.function,
             batch_size,
-            self.program.inputs,
+            self.taped.inputs,
             particles,
             np.array(stage),
             np.bool_(is_first),
@@ -50,7 +51,7 @@ class Swarm:
         return particles, np.asarray(taken)
 
 
-class Plan(NamedTuple):
+class Ladder(NamedTuple):
     """Fixed before any run that counts, which is what makes each run's estimate unbiased."""
 
     stages: tuple[Stage, ...]
@@ -66,7 +67,7 @@ class Run(NamedTuple):
     evaluations: int
 
 
-def pilot(swarm: Swarm, q: float, *, most_stages: int) -> tuple[Plan, Run]:
+def pilot(swarm: Swarm, q: float, *, most_stages: int) -> tuple[Ladder, Run]:
     """Climb until both the violations and the level q are reached, or no particle can rise."""
     particles, stages, log = swarm.start(0), [], _Log(q, swarm.count)
     turn, redraw, counted_after, stalls = 0.7, 0.3, None, 0
@@ -81,25 +82,25 @@ def pilot(swarm: Swarm, q: float, *, most_stages: int) -> tuple[Plan, Run]:
             log.count_violations(particles)
         log.look_for_q(particles, level)
         if is_last or (counted_after is not None and log.has_reached_q):
-            return Plan(tuple(stages), counted_after), log.run()
+            return Ladder(tuple(stages), counted_after), log.run()
 
         stalls = stalls + 1 if level is None else 0
         level = stages[-1].level if level is None else level
         log.pass_level(scores, level)
         particles, taken = swarm.step(particles, Stage(level, turn, redraw), 0, len(stages))
         turn = _tuned(turn, taken[~IS_REDRAW], least=1e-6, most=0.999)
-        redraw = _tuned(redraw, taken[IS_REDRAW], least=0.5 / (swarm.tape.size + 1), most=1.0)
+        redraw = _tuned(redraw, taken[IS_REDRAW], least=0.5 / (swarm.taped.tape.size + 1), most=1.0)
         stages.append(Stage(level, turn, redraw))
 
 
-def follow(swarm: Swarm, plan: Plan, q: float, run: int) -> Run:
+def follow(swarm: Swarm, ladder: Ladder, q: float, run: int) -> Run:
     """One independent run. If it dies out, its estimate is 0."""
     particles, log = swarm.start(run), _Log(q, swarm.count)
-    for step, stage in enumerate([*plan.stages, None]):
-        if step == plan.counted_after:
+    for step, stage in enumerate([*ladder.stages, None]):
+        if step == ladder.counted_after:
             log.count_violations(particles)
         log.look_for_q(particles, stage and stage.level)
-        is_counted = plan.counted_after is None or step >= plan.counted_after
+        is_counted = ladder.counted_after is None or step >= ladder.counted_after
         scores = np.asarray(particles.score)
         if stage is None or (is_counted and log.has_reached_q) or not np.any(scores > stage.level):
             break

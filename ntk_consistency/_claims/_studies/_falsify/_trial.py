@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._budgets import SURVEYING
 from ..._methods import (
+    Audit,
     Sample,
     allowed_failures,
     default_draws,
     divergence,
-    examined,
     exceeds,
     explore,
     formula_applies,
@@ -20,11 +21,9 @@ from ..._methods import (
     stated_probability,
     take_draws,
 )
-from ..._program import Program, TracedProgram, program_of
+from ..._program import Program, program_of
 from ..._statement import VIOLATED, Bound, Claim, severity_of, tightenings
 
-_WORK = 2**26  # entries computed at one point: at most about a second
-_EAGER_DRAWS = 64
 _FEWEST_DRAWS = 16
 _DECISIVE_NATS = 16.0
 _ERROR_OF_SPLITTING = 0.5  # of the logarithm of one run's estimate
@@ -76,7 +75,7 @@ def exact_trial(claim: Claim, bound: Bound) -> Trial | None:
 
 
 def affordable_draws(program: Program) -> int:
-    return _WORK // program.cost.work if isinstance(program, TracedProgram) else _EAGER_DRAWS
+    return SURVEYING // program.work_of_a_draw
 
 
 def screening_draws(program: Program) -> int:
@@ -98,8 +97,10 @@ def drawn_trial(program: Program, *, seed: int, draws: int) -> Trial | Skip:
     if not sample.given:
         return Skip.hypothesis
     if _evidence(program, sample) >= _DECISIVE_NATS:  # rounding must not end the survey
-        sample = examined(program, sample, seed).sample
-    is_random_and_traced = isinstance(program, TracedProgram) and not program.ignores_key
+        audit = Audit(program, sample, seed)
+        audit.of_violations()
+        sample = audit.sample()
+    is_random_and_traced = program.claim.traced and not program.ignores_key
     return Trial(
         "draws",
         _evidence(program, sample),

@@ -1,0 +1,27 @@
+"""How much work each part of a check may do.
+
+Work is estimated from shapes, and never read off a clock, so a seed's result is the same anywhere.
+Times are in seconds on one core. Those of search and splitting are for an effort of 1.
+"""
+
+SECOND_IN_FLOATS, SECOND_IF_EXACT = 1e9, 1e6  # in the units of `Cost.time`, and of `exact_work`
+
+# Exact arithmetic.
+CONFIRMING = 5 * SECOND_IF_EXACT  # one violation
+EXAMINING = 1.5 * SECOND_IF_EXACT  # the violated draws together, or a round of a search
+AUDITING = 0.02 * SECOND_IF_EXACT  # each kind of draw that is not violated
+AUDITING_ONE = 0.3 * SECOND_IF_EXACT  # the first of a kind, and a point that a search lost
+ESCALATING = 10 * SECOND_IF_EXACT  # the draws of a kind, once floats were wrong about one
+DISTURBING = 4 * SECOND_IN_FLOATS  # a draw that is run a few times more, with other rounding
+
+SEARCH_EVALUATIONS, FEWEST_SEARCH_EVALUATIONS = 115_200, 600
+SEARCHING, LONGEST_SEARCH = 1.5 * SECOND_IN_FLOATS, 60 * SECOND_IN_FLOATS
+COMPILING_SLOPES = 6 * SECOND_IN_FLOATS
+
+SPLITTING = 2**35  # likewise in nanoseconds
+
+PROBES, FEWEST_PROBES = 2048, 256  # of the tail of a mean
+PROBING = 0.1 * SECOND_IN_FLOATS  # or as long as the draws took, if that is more
+
+# In entries computed at one point of a study.
+MEASURING, SURVEYING = 2**29, 2**26

@@ -1,0 +1,67 @@
+"""Making code that cannot be traced round otherwise, on this thread."""
+
+import contextlib
+import ctypes
+import ctypes.util
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+import jax
+import numpy as np
+from jax.extend import core
+
+# The C library's codes for rounding down and up: on x86, on ARM, and on Windows.
+_DIRECTIONS = (0x400, 0x800), (0x800000, 0x400000), (0x100, 0x200)
+_NOISE = 4  # units in the last place
+_EXACT_BITS = 8  # a result that ends in so many zeros, as a count does, was hardly rounded
+
+
+@functools.cache
+def _library() -> Any:
+    return ctypes.CDLL(ctypes.util.find_library("m") or "ucrtbase")
+
+
+def other_roundings() -> Iterator[contextlib.AbstractContextManager]:
+    """Python and NumPy round down, and then up. XLA won't, so its results get noise."""
+    usual = _library().fegetround()
+    codes = next(codes for codes in _DIRECTIONS if _library().fesetround(codes[0]) == 0)
+    _library().fesetround(usual)
+    for salt, code in enumerate(codes, start=1):
+        yield _rounding(code, salt)
+
+
+@contextlib.contextmanager
+def _rounding(code: int, salt: int) -> Iterator[None]:
+    usual = _library().fegetround()
+    with core.take_current_trace() as plain:
+
+        class Noisy(type(plain)):
+            def process_primitive(self, primitive: Any, operands: Any, params: Any) -> Any:
+                with core.set_current_trace(plain), _direction(usual):
+                    outputs = plain.process_primitive(primitive, operands, params)
+                    return jax.tree.map(functools.partial(_noisy, salt), outputs)
+
+        with core.set_current_trace(Noisy()), _direction(code):
+            yield
+
+
+@contextlib.contextmanager
+def _direction(code: int) -> Iterator[None]:
+    before = _library().fegetround()
+    _library().fesetround(code)
+    try:
+        yield
+    finally:
+        _library().fesetround(before)
+
+
+def _noisy(salt: int, array: Any) -> Any:
+    """The noise is a hash of the numbers, so that equal and opposite ones stay so."""
+    if getattr(array, "dtype", None) not in (np.float32, np.float64) or array.weak_type:
+        return array
+    x = np.asarray(array)
+    bits = np.abs(x).view(f"uint{8 * x.itemsize}").astype(np.uint64)
+    shares = ((bits + np.uint64(salt)) * np.uint64(0x9E3779B97F4A7C15 * salt % 2**64)) / 2**63 - 1
+    moved = x * (1 + _NOISE * np.finfo(x.dtype).eps * shares).astype(x.dtype)
+    return jax.device_put(np.where(bits % 2**_EXACT_BITS == 0, x, moved))

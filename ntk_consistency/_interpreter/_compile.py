@@ -1,0 +1,109 @@
+"""Compiling functions of a jaxpr: safely, in bounded memory, and either quickly or for speed."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import equinox as eqx
+import jax
+from jax import lax
+from jax.extend.core import JaxprEqn, Primitive
+from jax.sharding import Mesh, PartitionSpec
+
+from .._support import on_cpu
+from ._rewrite import with_rule
+from ._structure import bind, shape_of
+
+_MOST_PROGRAMS = 32  # that stay compiled; each holds a few MiB
+_AS_WRITTEN = {"xla_allow_excess_precision": False}  # or XLA drops a cast to fewer bits
+_QUICK_TO_COMPILE = {
+    "xla_backend_optimization_level": 1,
+    "xla_cpu_parallel_codegen_split_count": 1,
+    "xla_cpu_use_fusion_emitters": False,
+}
+_FAST_TO_RUN = {"xla_cpu_prefer_vector_width": 512}
+_LAPACK = frozenset(value for value in vars(lax.linalg).values() if isinstance(value, Primitive))
+
+
+def compiled(
+    function: Callable[..., Any], *, quick: bool, mesh: Mesh | None = None
+) -> Callable[..., Any]:
+    """Like `eqx.filter_jit`, so all but arrays is static. `quick` trades run time for compile time.
+
+    With a mesh, each device takes its part of the first argument.
+    """
+
+    def call(*args: Any) -> Any:
+        leaves, structure = jax.tree.flatten(args)
+        fixed = tuple(
+            (True, leaf.shape, leaf.dtype) if eqx.is_array(leaf) else (False, leaf)
+            for leaf in leaves
+        )
+        program = _program(function, structure, fixed, quick, on_cpu(mesh), mesh)
+        return program(*eqx.filter(args, eqx.is_array))
+
+    return call
+
+
+@functools.lru_cache(maxsize=_MOST_PROGRAMS)
+def _program(
+    function: Callable, structure: Any, fixed: tuple, quick: bool, is_cpu: bool, mesh: Mesh | None
+) -> Callable[..., Any]:
+    """A function of its own for each program, since JAX keeps one only while that lives."""
+    static = jax.tree.unflatten(structure, [None if part[0] else part[1] for part in fixed])
+
+    def run(*arrays: Any) -> Any:
+        args = eqx.combine(arrays, static)
+        return deadlock_free(function)(*args) if is_cpu else function(*args)
+
+    if mesh is not None:
+        parts = PartitionSpec(mesh.axis_names)
+        specs = (parts, *[PartitionSpec()] * (len(static) - 1))
+        run = jax.shard_map(run, mesh=mesh, in_specs=specs, out_specs=parts, check_vma=False)
+    return jax.jit(run, compiler_options=_AS_WRITTEN | (_accepted_options(quick) if is_cpu else {}))
+
+
+@functools.cache
+def _accepted_options(quick: bool) -> dict[str, Any]:
+    """Those that this version of XLA has."""
+    empty = jax.jit(lambda: None).lower()
+
+    def are_accepted(options: dict[str, Any]) -> bool:
+        try:
+            empty.compile(options)
+        except jax.errors.JaxRuntimeError:
+            return False
+        return True
+
+    wanted = _QUICK_TO_COMPILE if quick else _FAST_TO_RUN
+    if are_accepted(wanted):
+        return wanted
+    return {name: value for name, value in wanted.items() if are_accepted({name: value})}
+
+
+def is_lapack(equation: JaxprEqn) -> bool:
+    return equation.primitive in _LAPACK and any(len(shape_of(x)) > 1 for x in equation.invars)
+
+
+def deadlock_free(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The same function, to be traced, with its matrices handed to LAPACK one at a time.
+
+    On a CPU a batched LAPACK call shares its matrices out to XLA's threads and waits for them, on
+    one of those threads. With as many such calls as threads, from several devices, callers or
+    branches of one program, they all wait for ever.
+    """
+    return with_rule(function, _one_at_a_time)
+
+
+def _one_at_a_time(equation: JaxprEqn) -> Callable[..., Sequence[Any]] | None:
+    batch = max(map(shape_of, equation.invars), key=len)[:-2] if is_lapack(equation) else ()
+    if math.prod(batch) <= 1:
+        return None
+
+    def in_turn(*operands: Any) -> list[Any]:
+        stacks = [x.reshape(math.prod(batch), *x.shape[len(batch) :]) for x in operands]
+        outputs = lax.map(lambda matrices: bind(equation, matrices), stacks)
+        return [output.reshape(*batch, *output.shape[1:]) for output in outputs]
+
+    return in_turn

@@ -1,0 +1,37 @@
+"""Cutting `while` loops short. One that ends on random inputs may not end where a search goes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import jax.numpy as jnp
+from jax.extend.core import Jaxpr, JaxprEqn
+from jaxtyping import Array, ArrayLike
+
+from .._calls import Call
+from .._domain import Scope, Step
+from .._library import sampler_name
+from .._staged import Staged
+from .._structure import inner_jaxprs
+
+
+def has_own_loop(jaxpr: Jaxpr) -> bool:
+    """Whether it holds a `while` loop of the claim's, and not of a sampler."""
+    return any(map(_holds_loop, jaxpr.eqns))
+
+
+def _holds_loop(equation: JaxprEqn) -> bool:
+    if isinstance(equation.primitive, Call) or sampler_name(equation):
+        return False
+    return equation.primitive.name == "while" or any(map(has_own_loop, inner_jaxprs(equation)))
+
+
+class _Limited(Staged):
+    def opens(self, step: Step, operands: list[Any], scope: Scope) -> bool:
+        return _holds_loop(step.equation)
+
+
+def within_trips(jaxpr: Jaxpr, operands: Sequence[Any], limit: ArrayLike) -> tuple[list, Array]:
+    """A jaxpr's outputs, and whether a loop was stopped at the limit, which makes them wrong."""
+    domain, scope = _Limited(), Scope.outermost()
+    domain.most_trips = limit
+    return domain.run(jaxpr, operands, scope), jnp.array(scope.flags, bool).any()

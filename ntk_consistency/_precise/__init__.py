@@ -1,0 +1,5 @@
+"""Deciding one draw in exact integers and in enclosures of real numbers."""
+
+from ._decision import Decision as Decision
+from ._decision import Exact as Exact
+from ._decision import work_of as work_of

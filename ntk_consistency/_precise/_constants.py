@@ -1,0 +1,121 @@
+"""The constants of a claim, which were rounded before it was traced.
+
+No precision brings their digits back. So a simple one, such as 0.1, 1/3 or log 3, is read as what
+was meant, and any other as a ball, or as a point of that ball.
+"""
+
+import functools
+import math
+from collections.abc import Callable
+from fractions import Fraction
+
+import jax.numpy as jnp
+import numpy as np
+from flint import acb, arb, ctx
+
+from ._numbers import Arithmetic, Number, each, exact, number
+
+_EXACT_BITS, _FLOAT32_BITS = 12, 24  # a number with so few binary digits was not rounded
+_DOUBT_FLOAT64 = 2.0**-44  # 256 units in the last place, as a constant may come from many steps
+_DOUBT_FLOAT32 = 2.0**-19
+_MOST_GUESSED = 4096  # entries of an array; a larger one is data
+
+
+@functools.lru_cache(maxsize=2**16)
+def _fraction_meant(value: float) -> Fraction | None:
+    """A random float passes less than once in 1000."""
+    if float(decimal := f"{value:.12g}") == value:
+        return Fraction(decimal)
+    written, near = Fraction(value), 2 * math.ulp(value)
+    after_subtracting_from_one = min(2.0**-52, 2.0**-36 * value)  # as in 1 − 0.9999
+    for simple, tolerance in (
+        (Fraction(f"{value:.4g}"), max(near, after_subtracting_from_one)),
+        (written.limit_denominator(10**6), near),
+    ):
+        is_short = simple.numerator * simple.denominator <= 10**9
+        is_binary = simple.denominator.bit_count() == 1  # the float next to 1 is not meant to be 1
+        if is_short and not is_binary and abs(simple - written) <= tolerance:
+            return simple
+    return None
+
+
+_FORMS: tuple[Callable[[arb], arb], ...] = (
+    arb.log,
+    arb.sqrt,
+    lambda k: k.log() / arb.const_log2(),
+    lambda k: k.log() / arb.const_log10(),
+    lambda k: (k / 4).exp(),
+    lambda k: k * arb.pi() / 12,
+    lambda k: (k * arb.pi() / 4).sqrt(),
+    lambda k: (k * arb.pi()).log(),
+)
+
+
+def _closed_form(form: Callable[[arb], arb], k: int, power: int) -> arb:
+    return form(arb(k)) ** power
+
+
+@functools.cache
+def _closed_forms() -> dict[float, Callable[[], arb]]:
+    """By the floats within one unit in the last place of each."""
+    table = {}
+    for k, form, power in ((k, f, p) for k in range(1024, 0, -1) for f in _FORMS for p in (-1, 1)):
+        meant = functools.partial(_closed_form, form, k, power)
+        with ctx.workprec(96):
+            value = float(meant())
+        if math.isfinite(value) and not (value * 2**_EXACT_BITS).is_integer():
+            table |= dict.fromkeys((value - math.ulp(value), value, value + math.ulp(value)), meant)
+    return table
+
+
+class Constants:
+    """Reads constants as balls if `shake` is `None`, and otherwise moved by that share of a radius.
+
+    The move is a function of the absolute value, so equal and opposite constants stay so.
+    """
+
+    def __init__(self, arithmetic: Arithmetic, shake: float | None) -> None:
+        self._arithmetic, self._shake = arithmetic, shake
+
+    def read(self, array: np.ndarray, *, is_point: bool = False) -> np.ndarray:
+        """A point of `for_all` is exact, but may be a limit of its set, and is read as that is."""
+        if jnp.finfo(array.dtype).bits <= 16:
+            return exact(array)
+
+        @functools.cache
+        def real(value: float) -> Number:
+            if value < 0:
+                return -real(-value)
+            return self._number(value, is_point=is_point, guesses=array.size <= _MOST_GUESSED)
+
+        if array.dtype.kind == "c":
+            return each(lambda z: acb(real(z.real), real(z.imag)), array.astype(complex))
+        return each(real, array.astype(float))
+
+    def _number(self, value: float, *, is_point: bool, guesses: bool) -> Number:
+        if not math.isfinite(value) or (value.is_integer() and value <= 2**53):
+            return number(value)
+        digits = int(math.frexp(value)[0] * 2**53)
+        length = digits.bit_length() - (digits & -digits).bit_length() + 1
+        if length <= _EXACT_BITS:
+            return arb(value)
+        was_float32 = length <= _FLOAT32_BITS and not value.is_integer()
+        if guesses and not was_float32:
+            if (meant := _fraction_meant(value)) is not None:
+                return arb(meant.numerator) / meant.denominator
+            if value in _closed_forms():
+                return _closed_forms()[value]()
+        if is_point:
+            return arb(value)
+        return self.within(value, value * (_DOUBT_FLOAT32 if was_float32 else _DOUBT_FLOAT64))
+
+    def within(self, value: float, radius: float) -> Number:
+        """A number of which no more is known."""
+        if not math.isfinite(value):
+            return number(value)
+        self._arithmetic.met_rounded = True
+        if self._shake is None:
+            return arb(value, radius)
+        direction = math.copysign(1, value) * (1 if hash((abs(value), 0)) % 2**20 < 2**19 else -1)
+        share = 0.25 + 0.75 * (hash((abs(value), 1)) % 2**20) / 2**20
+        return value + arb(self._shake * direction * share) * radius

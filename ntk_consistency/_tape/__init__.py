@@ -1,0 +1,9 @@
+"""A jaxpr's random numbers: read out by site, given back, or made from one Gaussian vector."""
+
+from ._digits import Sampled as Sampled
+from ._sampling import given_samples as given_samples
+from ._sampling import plain_draw as plain_draw
+from ._sampling import searches_in as searches_in
+from ._tape import Quantiles as Quantiles
+from ._tape import Tape as Tape
+from ._tape import tape_of as tape_of

@@ -1,0 +1,109 @@
+"""The tape: a jaxpr as a function of a standard Gaussian vector, in place of its key."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import jax
+import numpy as np
+from jax.extend.core import Jaxpr
+from jaxtyping import Array, Bool, PRNGKeyArray
+
+from .._interpreter import Path
+from .._support import Graph
+from ._digits import Sampled
+from ._keys import KeyTree, TooManyKeysError, known
+from ._sampling import drawn
+from ._slots import Layout, Slot, lay_out
+
+# How Gaussians become samples: with each sampler's law; only with its support, which is all that
+# a search needs, and costs less; or as in a file of version 2.
+Quantiles = Literal["law", "rough", "stored"]
+
+
+class Tape:
+    """For z ~ N(0, I) and a fresh key, `outputs` has the law that the jaxpr's samplers name.
+
+    Equal tapes hash alike, so one can be a static argument of `jit`.
+
+    Attributes:
+        size: The length of z.
+        needs_key: Whether some of the randomness still comes from the key.
+    """
+
+    def __init__(self, graph: Graph, layout: Layout) -> None:
+        self._jaxpr, self._slots = graph.jaxpr, layout.slots
+        self.size, self.needs_key = layout.size, layout.needs_key
+        digest = hashlib.sha256()
+        for path, slot in layout.slots.items():
+            digest.update(repr((path, [table is None for table in slot.starts])).encode())
+            digest.update(b"".join(table.tobytes() for table in slot.starts if table is not None))
+        self._identity = (graph, self.size, self.needs_key, digest.digest())
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Tape) and self._identity == other._identity
+
+    def outputs(
+        self, z: Array, key: PRNGKeyArray, inputs: Sequence[Any], quantiles: Quantiles = "law"
+    ) -> list[Any]:
+        return self._play(z, key, inputs, quantiles, records=False)[0]
+
+    def recorded(
+        self, z: Array, key: PRNGKeyArray, inputs: Sequence[Any], quantiles: Quantiles
+    ) -> tuple[list[Any], dict[Path, Sampled], dict[str, Array]]:
+        """Also the values by site, and what the calls of `jax.random` returned outside `cond`."""
+        return self._play(z, key, inputs, quantiles, records=True)
+
+    def ends(self) -> Bool[np.ndarray, "2 size"]:
+        """For each Gaussian, whether its continuous sample meets an end below, and above."""
+        ends = np.zeros((2, self.size), bool)
+        for sampler, (starts, *_), block in self._slots.values():
+            if sampler.digits and starts is not None:
+                places = np.add.outer(np.unique(starts), np.arange(math.prod(block))).ravel()
+                ends[:, places] |= np.array(sampler.digits.ends)[:, None]
+        return ends
+
+    def _play(
+        self, z: Array, key: PRNGKeyArray, inputs: Sequence[Any], quantiles: str, *, records: bool
+    ) -> tuple:
+        if z.shape != (self.size,):
+            raise ValueError(f"This tape takes {self.size} numbers, but got the shape {z.shape}.")
+        transforms, feeds = {}, {}
+        for path, slot in self._slots.items():
+            transforms[path] = getattr(slot.sampler, quantiles, None) or slot.sampler.transform
+            feeds[path] = tuple(None if at is None else _cut(z, at, slot) for at in slot.starts)
+        return drawn(self._jaxpr, [key, *inputs], transforms, feeds, records=records)
+
+
+def _cut(z: Array, starts: np.ndarray, slot: Slot) -> Array:
+    """A loop that reads one key on every trip gets an axis of length 1, to save memory."""
+    for axis in range(starts.ndim - slot.sampler.keys[0].aval.ndim):
+        if (starts == starts.take([0], axis)).all():
+            starts = starts.take([0], axis)
+    length, flat = math.prod(slot.block), starts.ravel()
+    if np.array_equal(flat, flat[0] + length * np.arange(flat.size)):
+        blocks = z[flat[0] : flat[0] + length * flat.size]
+    else:
+        blocks = jax.vmap(lambda start: jax.lax.dynamic_slice(z, (start,), (length,)))(flat)
+    return blocks.reshape(starts.shape + slot.block)
+
+
+def tape_of(graph: Graph, inputs: Sequence[Any]) -> Tape | str:
+    """The tape of a function of (key, *inputs), or a sentence on why it has none.
+
+    Keys are also followed through the inputs' integers, as in `fold_in(key, self.labels[i])`, so
+    the tape is for inputs with those same integers. If nothing is sampled, its size is 0.
+    """
+    jaxpr: Jaxpr = graph.jaxpr
+    try:
+        layout = lay_out(KeyTree(jaxpr, [*map(known, jaxpr.invars[1:], inputs)]))
+    except TooManyKeysError:
+        return (
+            "draw() derives too many keys to follow. Sample whole arrays from a few keys, "
+            "outside its loops."
+        )
+    return Tape(graph, layout)
