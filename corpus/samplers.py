@@ -7,7 +7,7 @@ from jax import random
 from scipy import stats
 
 import ntk_consistency as ntk
-from ntk_consistency._claims._program import Declined, tape_of, trace_claim
+from ntk_consistency._claims._program import program_of
 from ntk_consistency._support import claim_settings
 
 DRAWS = 100_000
@@ -77,22 +77,25 @@ class Shows(ntk.Claim):
 
 
 def taped(sample):
-    trace, inputs = trace_claim(Shows(sample), None)
-    return tape_of(trace, inputs), inputs
+    return program_of(Shows(sample)).taped
+
+
+def on_tape(taped, z, words=(0, 0)):
+    """The sample at a point of the tape."""
+    return taped.function(z, jnp.asarray(words, "uint32"), taped.inputs, "law").lhs
 
 
 def both_laws(sample, draws):
     """Rows of plain draws, rows of taped ones, and the tape."""
-    tape, inputs = taped(sample)
-    assert not isinstance(tape, Declined), tape
+    found = taped(sample)
+    tape = found.tape
     rng = np.random.default_rng(0)
-    keys = random.wrap_key_data(rng.integers(2**32, size=(2, draws, 2), dtype=np.uint32))
+    keys = rng.integers(2**32, size=(2, draws, 2), dtype=np.uint32)
 
     def run(keys, z):
-        plain = jax.vmap(lambda key: tape.trace(key, inputs).lhs)(keys[0])
-        return plain, jax.vmap(lambda z, key: tape(z, key, inputs).lhs)(z, keys[1])
+        draw = jax.vmap(lambda key: found.function.trace.draw(key, found.inputs)[0].lhs)
+        moved = jax.vmap(lambda z, words: on_tape(found, z, words))(z, keys[1])
+        return draw(random.wrap_key_data(keys[0])), moved
 
     z = rng.standard_normal((draws, tape.size))
     return *map(np.asarray, jax.jit(run)(keys, z)), tape
-
-

@@ -124,13 +124,12 @@ TAILS = [
 
 def single_runs(claim, runs):
     """Independent estimates over q. `verify` shows only their mean, after a stopping rule."""
-    from ntk_consistency._claims._methods import tape_for
     from ntk_consistency._claims._methods._splitting._runs import Swarm, follow, pilot
     from ntk_consistency._claims._program import program_of
     from ntk_consistency._support import claim_settings
 
     with claim_settings():
         program = program_of(claim)
-        q, swarm = program.bound.failure_probability, Swarm(program, tape_for(program), 512, 0)
+        q, swarm = program.bound.failure_probability, Swarm(program.taped, 512, 0)
         plan, _ = pilot(swarm, q, most_stages=40)
         return np.array([follow(swarm, plan, q, run + 1).estimate / q for run in range(runs)])

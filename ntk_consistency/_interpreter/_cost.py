@@ -47,7 +47,8 @@ def measure(jaxpr: Jaxpr, *, trips: int = _USUAL_TRIPS, searches: bool = True) -
         inner_trips = _TRIPS_OF_A_SAMPLER if is_sampler else trips
         times = trips if equation.primitive.name == "while" else equation.params.get("length", 1)
         costs = [measure(x, trips=inner_trips, searches=searches) for x in inner_jaxprs(equation)]
-        time += 0 if costs else time_of(equation)
+        is_series = equation.primitive.name.startswith("igamma")
+        time += 0 if costs else time_of(equation) * (max(1, trips // 64) if is_series else 1)
         for cost in costs:
             largest, equations = max(largest, cost.largest), equations + cost.equations
             steps, work = steps + times * cost.steps, work + times * cost.work

@@ -6,14 +6,16 @@ was meant, and any other as a ball, or as a point of that ball.
 
 import functools
 import math
+import struct
+import zlib
 from collections.abc import Callable
 from fractions import Fraction
 
 import jax.numpy as jnp
 import numpy as np
-from flint import acb, arb, ctx
+from flint import arb, ctx
 
-from ._numbers import Arithmetic, Number, each, exact, number
+from ._numbers import Arithmetic, Number, complex_number, each, exact, number
 
 _EXACT_BITS, _FLOAT32_BITS = 12, 24  # a number with so few binary digits was not rounded
 _DOUBT_FLOAT64 = 2.0**-44  # 256 units in the last place, as a constant may come from many steps
@@ -71,11 +73,11 @@ def _closed_forms() -> dict[float, Callable[[], arb]]:
 class Constants:
     """Reads constants as balls if `shake` is `None`, and otherwise moved by that share of a radius.
 
-    The move is a function of the absolute value, so equal and opposite constants stay so.
+    The move is a hash of the salt and the absolute value, so equal and opposite constants stay so.
     """
 
-    def __init__(self, arithmetic: Arithmetic, shake: float | None) -> None:
-        self._arithmetic, self._shake = arithmetic, shake
+    def __init__(self, arithmetic: Arithmetic, shake: float | None, salt: int = 0) -> None:
+        self._arithmetic, self._shake, self._salt = arithmetic, shake, salt
 
     def read(self, array: np.ndarray, *, is_point: bool = False) -> np.ndarray:
         """A point of `for_all` is exact, but may be a limit of its set, and is read as that is."""
@@ -89,7 +91,7 @@ class Constants:
             return self._number(value, is_point=is_point, guesses=array.size <= _MOST_GUESSED)
 
         if array.dtype.kind == "c":
-            return each(lambda z: acb(real(z.real), real(z.imag)), array.astype(complex))
+            return each(lambda z: complex_number(real(z.real), real(z.imag)), array.astype(complex))
         return each(real, array.astype(float))
 
     def _number(self, value: float, *, is_point: bool, guesses: bool) -> Number:
@@ -116,6 +118,6 @@ class Constants:
         self._arithmetic.met_rounded = True
         if self._shake is None:
             return arb(value, radius)
-        direction = math.copysign(1, value) * (1 if hash((abs(value), 0)) % 2**20 < 2**19 else -1)
-        share = 0.25 + 0.75 * (hash((abs(value), 1)) % 2**20) / 2**20
-        return value + arb(self._shake * direction * share) * radius
+        code = zlib.crc32(struct.pack("dq", abs(value), self._salt)) * 0x9E3779B1 % 2**32
+        share = math.copysign(0.25 + 0.75 * (code % 2**31) / 2**31, value * (code - 2**31))
+        return value + arb(self._shake * share) * radius

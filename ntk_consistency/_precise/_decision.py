@@ -23,6 +23,7 @@ from ._evaluation import (
 from ._numbers import Arithmetic, Number, Special, UnsupportedError, each, exact, is_nan, to_floats
 
 _BITS = (192, 1024, 4096, 16384)
+_DIRECTIONS = 5  # in which rounded constants are shaken, before a violation stands
 _WIDER = 256.0  # a shake that tells a slope, along which the sides move with it, from a jump
 _ONE_PRECISION = threading.Lock()  # FLINT has one for all threads
 
@@ -152,7 +153,8 @@ class _Draw:
         undefined = enclosed.decision("open", f"{_BITS[-1]} bits do not decide it")
         if not enclosed.evaluation.arithmetic.met_rounded:
             return undefined
-        outcomes = plain, *shaken = [self._settled(shake) for shake in (0.0, 1.0, -1.0)]
+        outcomes = [self._settled(shake) for shake in (0.0, 1.0, -1.0)]
+        plain, *shaken = outcomes
         statuses = {outcome.status for outcome in outcomes}
         if statuses in ({"satisfied"}, {"undecided"}):
             return plain.decision()
@@ -161,21 +163,30 @@ class _Draw:
         doubt = plain.decision("doubtful", "it turns on the last digits of a rounded constant")
         if "undecided" in statuses or any(len(x.excess) != len(plain.excess) for x in shaken):
             return doubt
-        moves = np.maximum(*(_sizes(outcome.excess - plain.excess) for outcome in shaken))
+        moves = first_moves = np.maximum(*(_sizes(x.excess - plain.excess) for x in shaken))
         is_over = each(_is_positive, plain.excess).astype(bool)
-        if np.any(is_over & (moves < _sizes(plain.excess) - 1)):
-            return plain.decision()
+        for salt in range(1, _DIRECTIONS + 1):  # in one, an entry may well happen to move little
+            if not np.any(is_over & (moves < _sizes(plain.excess) - 1)):
+                break
+            if salt == _DIRECTIONS:
+                return plain.decision()
+            outcomes.append(other := self._settled(1.0, salt))
+            if other.status is None or len(other.excess) != len(plain.excess):
+                return doubt
+            moves = np.maximum(moves, _sizes(other.excess - plain.excess))
         wider = [self._settled(shake).excess for shake in (_WIDER, -_WIDER)]
         if any(len(excess) != len(plain.excess) for excess in wider):
             return doubt
-        grows = np.maximum(*(_sizes(excess - plain.excess) for excess in wider)) > moves + 4
+        grows = np.maximum(*(_sizes(excess - plain.excess) for excess in wider)) > first_moves + 4
         is_open = np.any([each(_is_positive, outcome.excess) for outcome in outcomes], axis=0)
         return plain.decision("satisfied") if grows[is_open.astype(bool)].all() else doubt
 
-    def _settled(self, shake: float | None, *, rounds_casts: bool = False) -> _Outcome:
+    def _settled(
+        self, shake: float | None, salt: int = 0, *, rounds_casts: bool = False
+    ) -> _Outcome:
         for bits in _BITS:
             with ctx.workprec(bits):
-                outcome = self._evaluated(Setting(bits, shake, rounds_casts))
+                outcome = self._evaluated(Setting(bits, shake, salt, rounds_casts))
             is_futile = shake is None and outcome.evaluation.arithmetic.met_rounded
             if outcome.status or (is_futile and bits > _BITS[0]):
                 break

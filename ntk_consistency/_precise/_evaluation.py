@@ -67,6 +67,7 @@ class TooLargeError(Exception):
 class Setting(NamedTuple):
     bits: int
     shake: float | None = None  # as for `Constants`
+    salt: int = 0
     rounds_casts: bool = False  # those from float64 to float32
 
 
@@ -123,7 +124,7 @@ class Evaluation(Unrolled):
 
     def __init__(self, setting: Setting, work: float, plans: dict, *, notes_sizes: bool) -> None:
         self.plans, self.work_left, self.arithmetic = plans, work, Arithmetic()
-        self.constants = Constants(self.arithmetic, setting.shake)
+        self.constants = Constants(self.arithmetic, setting.shake, setting.salt)
         self.kinks: set[Hashable] = set()
         self.met_cast = self.met_series = False
         self._setting, self._notes_sizes = setting, notes_sizes

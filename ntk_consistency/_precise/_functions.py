@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from flint import acb, arb
+from flint import acb, arb, ctx
 from scipy import special
 
 from ._numbers import (
@@ -16,6 +16,7 @@ from ._numbers import (
     Arithmetic,
     Number,
     Special,
+    complex_number,
     conjugate,
     in_the_limit,
     is_nan,
@@ -32,15 +33,20 @@ class Function(NamedTuple):
         enclosed: The name of a ball's method, or a function of balls.
         on_floats: The same, for poles, infinities and NaN. No other value of it is used.
         saturation: If it comes within about exp(−|x|^p) of a limit, the power p.
+        reach: If FLINT, which cannot be interrupted, may take minutes: the largest argument that
+            it is given at 192 bits. With more bits it is given less.
     """
 
     enclosed: str | Callable[..., Number]
     on_floats: Callable[..., Any]
     saturation: int = 0
+    reach: float | None = None
 
     def __call__(self, arithmetic: Arithmetic, *arguments: Number) -> Number:
         if Special in map(type, arguments):
             return in_the_limit(self.on_floats, *arguments)
+        if self.reach and max(map(abs, arguments)) > self.reach * (192 / ctx.prec) ** 2:
+            return UNKNOWN
         if self.saturation:
             size = min(float(abs(arguments[0])), _NO_OVERFLOW)
             arithmetic.span = max(arithmetic.span, size**self.saturation)
@@ -60,6 +66,11 @@ class Function(NamedTuple):
 def log_gamma(x: arb) -> arb:
     """Of the absolute value."""
     return x.lgamma() if x > 0 else abs(x.gamma()).log()
+
+
+def _lower_gamma(a: arb, x: arb) -> arb:
+    """FLINT's own takes minutes for a large shape."""
+    return x.gamma_lower(a, regularized=1) if a < 100 else 1 - x.gamma_upper(a, regularized=1)
 
 
 def _cube_root(x: arb) -> arb:
@@ -86,19 +97,19 @@ FUNCTIONS = {
     "erfc": Function("erfc", special.erfc, 2),
     "exp2": Function(lambda x: 2**x, np.exp2),
     "expm1": Function("expm1", np.expm1, 1),
-    "igamma": Function(lambda a, x: x.gamma_lower(a, regularized=1), special.gammainc),
-    "igammac": Function(lambda a, x: x.gamma_upper(a, regularized=1), special.gammaincc),
+    "igamma": Function(_lower_gamma, special.gammainc, reach=1e9),
+    "igammac": Function(lambda a, x: x.gamma_upper(a, regularized=1), special.gammaincc, reach=1e9),
     "lgamma": Function(log_gamma, lambda x: abs(special.gammaln(x))),
     "log2": Function(lambda x: x.log() / arb.const_log2(), np.log2),
     "logistic": Function(lambda x: 1 / (1 + (-x).exp()), special.expit, 1),
-    "polygamma": Function(lambda n, x: acb(x).polygamma(n).real, special.polygamma),
+    "polygamma": Function(lambda n, x: acb(x).polygamma(n).real, special.polygamma, reach=1e4),
     "regularized_incomplete_beta": Function(
-        lambda a, b, x: x.beta_lower(a, b, regularized=1), special.betainc
+        lambda a, b, x: x.beta_lower(a, b, regularized=1), special.betainc, reach=1e7
     ),
     "rsqrt": Function("rsqrt", lambda x: 1 / np.sqrt(x)),
     "sinpi": Function("sin_pi", np.sin),
     "tanh": Function("tanh", np.tanh, 1),
-    "zeta": Function(lambda s, a: s.zeta(a), special.zeta),
+    "zeta": Function(lambda s, a: s.zeta(a), special.zeta, reach=1e4),
 }
 _POWER = Function(operator.pow, np.power)
 
@@ -173,17 +184,13 @@ def _in_total_order(relation: Callable[[float, float], bool]) -> Callable[..., b
     )
 
 
-def _complex(_: Arithmetic, real: Number, imaginary: Number) -> Number:
-    return acb(*(UNKNOWN if type(part) is Special else part for part in (real, imaginary)))
-
-
 ELEMENTWISE_RULES: dict[str, Callable[..., Any]] = {
     **FUNCTIONS,
     **{name: _comparison(getattr(operator, name)) for name in ("eq", "ne", "lt", "le", "gt", "ge")},
     **{f"{name}_to": _in_total_order(getattr(operator, name)) for name in ("eq", "lt", "le")},
     "ceil": lambda arithmetic, x: -arithmetic.floor(-x),
     "clamp": lambda a, low, x, high: minimum(a, maximum(a, x, low), high),
-    "complex": _complex,
+    "complex": lambda _, *parts: complex_number(*parts),
     "conj": lambda _, x: conjugate(x),
     "div": Arithmetic.divide,
     "floor": Arithmetic.floor,

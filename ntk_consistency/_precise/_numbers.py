@@ -56,6 +56,10 @@ def number(value: Any) -> Number:
     return arb(value) if isinstance(value, int) or math.isfinite(value) else Special(value)
 
 
+def complex_number(real: Number, imaginary: Number) -> Number:
+    return acb(*(UNKNOWN if type(part) is Special else part for part in (real, imaginary)))
+
+
 def is_nan(x: Number) -> bool:
     return type(x) is Special and math.isnan(x.value)
 

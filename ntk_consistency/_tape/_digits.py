@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array
 
-from ._quantiles import log_uniform, uniform
+from ._quantiles import log_uniform
 
 _FAR = 5.0  # from this z on, the distance to the end of an interval has few digits left
 _TINY = 1e-290
@@ -31,12 +31,12 @@ class Digits(NamedTuple):
     """How a law's floats are refined.
 
     Attributes:
-        on_the_tape: From the float, z and the parameters.
+        near_an_end: On the tape, from the float64, z and the parameters.
         drawn: From the float, a function that gives fresh uniform numbers, and the parameters.
         ends: Whether the support ends below, and above.
     """
 
-    on_the_tape: Callable[..., Sampled]
+    near_an_end: Callable[..., Sampled]
     drawn: Callable[..., Sampled]
     ends: tuple[bool, bool]
 
@@ -55,12 +55,16 @@ def _spread(value: Array, shares: Array) -> Array:
     return value.astype(float) * (1 + (shares - 0.5) * float(jnp.finfo(value.dtype).eps) / 2)
 
 
-def _widened(value: Array, z: Array) -> Array:
-    return value if value.dtype == jnp.float64 else _spread(value, 0.5 + jnp.arctan(z) / jnp.pi)
+def apart(value: Array, wide: Array, near: Sampled, shares: Array) -> Sampled:
+    """A search makes samples tie in all their digits. Further ones, from `shares`, part them."""
+    usual = jnp.log(jnp.maximum(abs(wide), _TINY) * 2.0**-55)
+    is_near = near.side != 0
+    log_offset = jnp.where(is_near, near.log_offset, usual) - shares / 2**10
+    return Sampled(value, near.anchor, jnp.where(is_near, near.side, 1.0), log_offset)
 
 
 def _real(value: Array, z: Array, *_: Array) -> Sampled:
-    return Sampled(value, _widened(value, z))
+    return Sampled(value, value, jnp.zeros_like(value), value)
 
 
 def _drawn_real(value: Array, uniforms: Callable[[], Array], *_: Array) -> Sampled:
@@ -68,8 +72,7 @@ def _drawn_real(value: Array, uniforms: Callable[[], Array], *_: Array) -> Sampl
 
 
 def _unit(value: Array, z: Array) -> Sampled:
-    usual = value if value.dtype == jnp.float64 else uniform(z)
-    return _near(value, abs(z) > _FAR, z > 0, -jnp.sign(z), log_uniform(-abs(z)), usual)
+    return _near(value, abs(z) > _FAR, z > 0, -jnp.sign(z), log_uniform(-abs(z)), value)
 
 
 def _drawn_unit(value: Array, uniforms: Callable[[], Array]) -> Sampled:
@@ -80,7 +83,7 @@ def _drawn_unit(value: Array, uniforms: Callable[[], Array]) -> Sampled:
 def _bounded(value: Array, z: Array, *_: Array) -> Sampled:
     last_digit = jnp.maximum(abs(value).astype(float), _TINY) * 2.0**-54
     log_offset = jnp.log(last_digit) - jnp.log(abs(z) + 1)
-    return _near(value, abs(z) > _FAR, value, -jnp.sign(z), log_offset, _widened(value, z))
+    return _near(value, abs(z) > _FAR, value, -jnp.sign(z), log_offset, value)
 
 
 def positive(log_quantile: Callable[..., Array]) -> Digits:
@@ -89,9 +92,9 @@ def positive(log_quantile: Callable[..., Array]) -> Digits:
     def has_underflowed(value: Array) -> Array:
         return value < max(_TINY, 4 * float(jnp.finfo(value.dtype).tiny))
 
-    def on_the_tape(value: Array, z: Array, *shape: Array) -> Sampled:
+    def near_an_end(value: Array, z: Array, *shape: Array) -> Sampled:
         log_value = log_quantile(z, *(a.astype(float) for a in shape))
-        return _near(value, has_underflowed(value), 0.0, 1.0, log_value, _widened(value, z))
+        return _near(value, has_underflowed(value), 0.0, 1.0, log_value, value)
 
     def drawn(value: Array, uniforms: Callable[[], Array], *shape: Array) -> Sampled:
         if not shape:
@@ -101,7 +104,7 @@ def positive(log_quantile: Callable[..., Array]) -> Digits:
         log_value = jnp.log(edge) + jnp.log1p(-shares) / shape[0]
         return _near(value, has_underflowed(value) & (shape[0] > 0), 0.0, 1.0, log_value, usual)
 
-    return Digits(on_the_tape, drawn, (True, False))
+    return Digits(near_an_end, drawn, (True, False))
 
 
 REAL = Digits(_real, _drawn_real, (False, False))

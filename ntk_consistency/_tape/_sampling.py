@@ -26,7 +26,7 @@ from .._interpreter import (
     sampler_name,
     search_p,
 )
-from ._digits import Sampled
+from ._digits import Sampled, apart
 from ._samplers import Sampler, samplers_in
 
 _SEARCH = Sampler((), (), jnp.positive)
@@ -125,12 +125,13 @@ class _Drawing(_AtSites):
         return [sampled.value]
 
     def _from_the_tape(self, step: Step, operands: list[Array], scope: Scope) -> Sampled:
-        transform, gaussians = self._transforms[scope.path], scope.feeds[scope.path]
+        transform, (gaussians, shares) = self._transforms[scope.path], scope.feeds[scope.path]
         dtype, digits = step.equation.outvars[0].aval.dtype, step.detail.digits  # pyright: ignore
         value = sample_p.call(lambda *xs: transform(*xs).astype(dtype), *gaussians, *operands)
-        if self._records and digits:
-            return digits.on_the_tape(value, gaussians[0], *operands)
-        return Sampled(value)
+        if shares is None:
+            return Sampled(value)
+        wide = value if dtype == jnp.float64 else transform(*gaussians, *operands).astype(float)
+        return apart(value, wide, digits.near_an_end(wide, gaussians[0], *operands), shares)
 
     def _from_its_key(self, step: Step, operands: list[Array], scope: Scope) -> Sampled:
         sampler, count = step.detail, len(step.equation.invars)

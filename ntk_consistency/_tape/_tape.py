@@ -73,9 +73,12 @@ class Tape:
         if z.shape != (self.size,):
             raise ValueError(f"This tape takes {self.size} numbers, but got the shape {z.shape}.")
         transforms, feeds = {}, {}
+        shares = jax.random.uniform(jax.random.key(0), z.shape) if records else z
         for path, slot in self._slots.items():
             transforms[path] = getattr(slot.sampler, quantiles, None) or slot.sampler.transform
-            feeds[path] = tuple(None if at is None else _cut(z, at, slot) for at in slot.starts)
+            gaussians = tuple(None if at is None else _cut(z, at, slot) for at in slot.starts)
+            has_digits = records and slot.sampler.digits and slot.starts[0] is not None
+            feeds[path] = gaussians, _cut(shares, slot.starts[0], slot) if has_digits else None
         return drawn(self._jaxpr, [key, *inputs], transforms, feeds, records=records)
 
 

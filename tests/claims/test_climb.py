@@ -10,7 +10,7 @@ from scipy import optimize
 
 from ntk_consistency._claims._climb import Ascent, Mutation, Noise, Polish, Reading
 from ntk_consistency._claims._climb._terrain import _score
-from ntk_consistency._claims._program import smoothed, within_trips
+from ntk_consistency._interpreter import smoothed, within_trips
 from ntk_consistency.sets import Cube
 
 pytestmark = pytest.mark.usefixtures("x64")

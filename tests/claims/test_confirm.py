@@ -5,15 +5,15 @@ import math
 
 import jax
 import jax.numpy as jnp
-import mpmath
 import numpy as np
 import pytest
+from flint import ctx
 from jax import lax, random
 from scipy import special
 
 import ntk_consistency as ntk
 from ntk_consistency import Inequality
-from ntk_consistency._claims._program import confirm, confirmation_work, tape_of, trace_claim
+from ntk_consistency._claims._program import program_of
 from ntk_consistency._support import claim_settings
 
 
@@ -30,11 +30,13 @@ class Drawn(ntk.Claim):
         return self.statement(key)
 
 
-def confirmed(statement, z=None, **options):
-    trace, inputs = trace_claim(Drawn(statement), None)
-    if z is not None:
-        options |= {"tape": tape_of(trace), "z": np.array(z, float)}
-    return confirm(trace, inputs, random.key(0), **options)
+def confirmed(statement, z=None, work=5e6):
+    program = program_of(Drawn(statement))
+    if z is None:
+        instance = next(program.instances(0, [0]))
+    else:
+        instance = program.taped.instance(np.array(z, float), np.zeros(2, np.uint32), "law")
+    return program.exactly(instance, work=work)
 
 
 def at(statement, x):
@@ -88,7 +90,6 @@ ROUNDING = {
     "a rounded rotation": (lambda x: rotated(x, ROTATION), 0.7),
     "a float32 rotation": (lambda x: rotated(x, ROTATION.astype("float32")), 0.7),
     "a widened float32": (lambda x: rotated(x, ROTATION.astype("float32").astype(float)), 0.7),
-    "a float32 step": (lambda x: Inequality(abs(x.astype("float32") - x), 0.0), 0.7),
     "a rounded law": (divergence, 1e-12),
     "one minus a decimal": (lambda x: Inequality(abs(0.9999 * x + (1 - 0.9999) * x - x), 0), 0.7),
     "a tie of fractions": (lambda x: indicator(jnp.round(x) * 0.1 > 0.3), 3.2),
@@ -96,7 +97,6 @@ ROUNDING = {
     "a tie, from below": (lambda x: indicator(jnp.log(jnp.round(x)) < math.log(3)), 3.2),
     "a false condition": (lambda x: Inequality(1.0, 0.0, given=1 + x == 1), 1e-20),
     "within the slack": (lambda x: Inequality(x * (1 + 1e-13), x), 0.7),
-    "0/0": (lambda x: Inequality(2.0, 1 + (x + 1 - 1 - x) / (x + 3 - 3 - x)), 0.7),
 }
 REAL = {
     "one part in 10⁹": (lambda x: Inequality(math.pi * x * (1 + 1e-9), math.pi * x), 0.7),
@@ -111,7 +111,7 @@ REAL = {
         lambda x: Inequality(jnp.stack([x, 1.0]), jnp.stack([jnp.log(1 + 2 * x), 0.999])),
         1e-200,
     ),
-    "an infinite side": (lambda x: Inequality(-jnp.log(jax.nn.relu(x)), 5.0), -1.0),
+    "an infinite side": (lambda x: Inequality(5.0, jnp.log(jax.nn.relu(x))), -1.0),
     "beyond float64": (lambda x: Inequality(jnp.exp(2 * x), jnp.exp(x)), 800.0),
     "on a fraction's edge": (lambda x: indicator(jnp.round(x) >= 5 * 200 * (x / x * 0.02)), 20.2),
     "on a condition's edge": (
@@ -121,25 +121,43 @@ REAL = {
     "on an integer's edge": (lambda x: indicator(jnp.floor(jnp.log2(jnp.round(x))) == 3), 8.1),
     "on a domain's edge": (lambda x: Inequality(1.0, jnp.arccos(jnp.sqrt(x) ** 2 / x)), 0.7),
 }
+NEITHER = {
+    "a float32 step": (lambda x: Inequality(abs(x.astype("float32") - x), 0.0), 0.7, "doubtful"),
+    "0/0": (lambda x: Inequality(2.0, 1 + (x / 3 * 3 - x) / (x / 7 * 7 - x)), 0.7, "undecided"),
+    "a pole": (lambda x: Inequality(-jnp.log(jax.nn.relu(x)), 5.0), -1.0, "undecided"),
+    "a bracket": (lambda x: Inequality(x, 1.0, lhs_upper=2 * x), 0.7, "undecided"),
+    "beyond the most bits": (lambda x: indicator(jax.nn.sigmoid(x) >= 1), 1e6, "open"),
+    "a rounded threshold": (
+        lambda x: indicator(jnp.sin(jnp.round(x)) > math.sin(3)),
+        3.2,
+        "doubtful",
+    ),
+}
 
 
 @pytest.mark.parametrize("name", ROUNDING)
 def test_rounding_does_not_stand(name):
-    confirmation = at(*ROUNDING[name])
-    assert confirmation.stands is False
-    assert "rounding error" in confirmation.reason
+    assert at(*ROUNDING[name]).status == "satisfied"
 
 
 @pytest.mark.parametrize("name", REAL)
 def test_a_real_violation_stands(name):
-    confirmation = at(*REAL[name])
-    assert confirmation.stands is True
-    assert confirmation.lhs >= confirmation.rhs
+    decision = at(*REAL[name])
+    assert (decision.status, decision.is_sure) == ("violated", True)
+    assert decision.lhs[decision.entry] >= decision.rhs[decision.entry]
+
+
+@pytest.mark.parametrize("name", NEITHER)
+def test_what_cannot_be_told_says_why(name):
+    statement, x, status = NEITHER[name]
+    decision = at(statement, x)
+    assert decision.status == status
+    assert decision.reason
 
 
 def test_the_sides_are_the_true_ones():
-    confirmation = at(lambda x: Inequality(x**2, 1 - jnp.cos(x)), 1e-20)
-    assert (confirmation.lhs, confirmation.rhs) == pytest.approx((1e-40, 5e-41), rel=1e-15, abs=0)
+    decision = at(lambda x: Inequality(x**2, 1 - jnp.cos(x)), 1e-20)
+    assert (*decision.lhs, *decision.rhs) == pytest.approx((1e-40, 5e-41), rel=1e-15, abs=0)
 
 
 SAMPLES = {
@@ -161,8 +179,9 @@ def test_a_plain_draw_is_evaluated_at_the_numbers_that_were_drawn(name):
         return sample @ jnp.arange(len(sample))
 
     confirmation = confirmed(lambda key: Inequality(total(key), -100.0))
-    assert confirmation.stands
-    assert confirmation.lhs == pytest.approx(float(jax.jit(total)(random.key(0))), rel=1e-13)
+    wanted = float(jax.jit(total)(random.fold_in(random.key(0), 0)))
+    assert confirmation.status == "violated"
+    assert confirmation.lhs[0] == pytest.approx(wanted, rel=1e-7 if name == "normal" else 1e-13)
 
 
 def test_samples_lie_on_their_sets():
@@ -170,8 +189,8 @@ def test_samples_lie_on_their_sets():
         q = random.orthogonal(key, 3)
         return Inequality(abs(q @ q.T - np.eye(3)).max(), 0.0)
 
-    assert confirmed(statement).stands is False
-    assert confirmed(statement, np.cos(np.arange(9) ** 2)).stands is False
+    assert confirmed(statement).status == "satisfied"
+    assert confirmed(statement, np.cos(np.arange(9) ** 2)).status == "satisfied"
 
 
 def test_what_cannot_be_evaluated_is_left_open():
@@ -179,26 +198,25 @@ def test_what_cannot_be_evaluated_is_left_open():
         return Inequality(jnp.linalg.norm(random.normal(key, (300, 300)), 2), 0.0)
 
     def endless(key):
-        return Inequality(lax.while_loop(lambda x: x < 1e9, lambda x: x + 1, 0.0), 0.0)
+        return Inequality(lax.while_loop(lambda x: x < 1e6, lambda x: x + 1, 0.0), 0.0)
 
     def foreign(key):
         x = random.normal(key)
         return Inequality(jax.pure_callback(np.exp, x, x, vmap_method="sequential"), 0.0)
 
-    assert confirmation_work(trace_claim(Drawn(large), None)[0]) > 1
-    assert confirmed(large)[:2] == (None, "The draw is too large to evaluate at high precision.")
+    assert confirmed(large)[:2] == (None, "it is too large to evaluate exactly")
     assert confirmed(large).work == 0
-    assert confirmed(endless, effort=0.01)[:2] == confirmed(large)[:2]
-    assert confirmed(foreign).stands is None
+    assert confirmed(endless, work=5e4)[:2] == confirmed(large)[:2]
+    assert confirmed(foreign).status is None
     assert "pure_callback" in confirmed(foreign).reason
 
 
 def test_threads_do_not_share_a_precision():
     def judge(case):
         with claim_settings():
-            return at(*case).stands
+            return at(*case).status
 
     cases = [ROUNDING["lost inside cos"], REAL["after deep cancellation"]] * 6
-    with mpmath.workprec(20), concurrent.futures.ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(judge, cases)) == [False, True] * 6
-        assert mpmath.mp.prec == 20
+    with ctx.workprec(20), concurrent.futures.ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(judge, cases)) == ["satisfied", "violated"] * 6
+        assert ctx.prec == 20

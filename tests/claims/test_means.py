@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import ntk_consistency as ntk
-from benchmarks.means import LAWS, NO_SUPPORT, verdicts
+from corpus.means import LAWS, verdicts
 from examples.more_data import MoreData
 from examples.rademacher import LinearRademacher
 from ntk_consistency._claims._methods._mean._limits import bernstein_lower
@@ -83,7 +83,7 @@ def test_a_bet_against_the_lower_limit_really_wins_enough(seed, draws, shape):
 )
 def test_equal_means_are_seldom_decided_however_often_one_looks(law, has_support):
     sampler, support = LAWS[law]
-    counts = verdicts(sampler, support if has_support else NO_SUPPORT, seeds=60, most=4000)
+    counts = verdicts(sampler, support if has_support else None, seeds=60, most=4000)
     assert max(counts["holds"], counts["refuted"]) <= stats.binom.isf(0.01, 60, 0.05)
 
 

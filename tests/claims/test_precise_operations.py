@@ -2,17 +2,17 @@
 
 import jax
 import jax.numpy as jnp
-import mpmath
 import numpy as np
 import pytest
+from flint import arb, ctx
 from hypothesis import given
 from hypothesis import strategies as st
 from jax import lax
 from jax.scipy import linalg, special
 
-from ntk_consistency._claims._program._precise._arithmetic import Arithmetic, to_floats
-from ntk_consistency._claims._program._precise._constants import Constants
-from ntk_consistency._claims._program._precise._interpreter import Evaluation, Shared
+from ntk_consistency._precise._constants import Constants
+from ntk_consistency._precise._evaluation import Evaluation, Setting
+from ntk_consistency._precise._numbers import Arithmetic, exact, to_floats
 
 pytestmark = pytest.mark.usefixtures("x64")
 
@@ -21,22 +21,25 @@ A, B = RNG.standard_normal((2, 4, 4))
 EDGES = np.array([0.0, 1.0, -1.0, 0.3, -2.5, 2.5, 40.0, np.inf, -np.inf, np.nan])
 
 
-def precisely(function, *arguments, side=0):
+@pytest.fixture(autouse=True)
+def _precision():
+    with ctx.workprec(256), np.errstate(all="ignore"):
+        yield
+
+
+def precisely(function, *arguments):
     closed = jax.make_jaxpr(lambda *xs: jax.tree.leaves(function(*xs)))(*arguments)
-    evaluation = Evaluation(Arithmetic(200, noisy=bool(side)), side, Shared(1e9), 1)
-    with np.errstate(all="ignore"):
-        outputs = evaluation.call(closed, [np.asarray(x) for x in arguments])
-    return outputs, closed.out_avals
+    evaluation = Evaluation(Setting(256), 1e12, {}, notes_sizes=True)
+    return evaluation.run(closed, [*map(exact, arguments)]), closed.out_avals
 
 
 def assert_as_in_jax(function, *arguments):
     expected = jax.tree.leaves(jax.jit(function)(*arguments))
-    for side in (0, 1):
-        outputs, avals = precisely(function, *arguments, side=side)
-        for place, (output, aval, wanted) in enumerate(zip(outputs, avals, expected, strict=True)):
-            assert output.shape == wanted.shape, place
-            floats = to_floats(output, aval.dtype)
-            np.testing.assert_allclose(floats, wanted, rtol=1e-9, atol=1e-11, err_msg=str(place))
+    outputs, avals = precisely(function, *arguments)
+    for place, (output, aval, wanted) in enumerate(zip(outputs, avals, expected, strict=True)):
+        assert output.shape == wanted.shape, place
+        floats = to_floats(output, aval.dtype) if output.dtype == object else output
+        np.testing.assert_allclose(floats, wanted, rtol=1e-9, atol=1e-11, err_msg=str(place))
 
 
 def test_functions_of_one_number_with_their_edges():
@@ -143,19 +146,28 @@ def test_identities_hold_to_fifty_digits():
         )
 
     for place, residue in enumerate(precisely(residues, A, B)[0]):
-        assert abs(residue).max() < 1e-50, place
+        assert all(ball.contains(0) and ball.rad() < 1e-50 for ball in residue.flat), place
 
 
 @given(st.integers(-3000, 3000), st.integers(1, 3000))
 def test_a_fraction_is_read_as_it_was_meant(numerator, denominator):
-    arithmetic = Arithmetic(200)
-    number = Constants(arithmetic, 1).read(np.asarray(numerator / denominator))[()]
+    number = Constants(Arithmetic(), 1.0).read(np.asarray(numerator / denominator))[()]
     assert abs(number * denominator - numerator) < 1e-50
 
 
+@given(st.integers(2, 1000))
+def test_a_closed_form_is_read_as_it_was_meant(k):
+    log, root = Constants(Arithmetic(), 1.0).read(np.array([-np.log(k), 1 / np.sqrt(k)]))
+    assert abs((-log).exp() - k) < 1e-10
+    assert abs(root * root * k - 1) < 1e-10
+    pi, log_three = Constants(Arithmetic(), None).read(np.array([np.pi, np.log(3)]))
+    assert abs(pi - arb.pi()) + abs(log_three.exp() - 3) < 1e-50
+
+
 @given(st.floats(1e-200, 1e200))
-def test_a_constant_is_shaken_by_little_and_alike_for_both_signs(value):
-    plus, minus = Constants(Arithmetic(200), 1).read(np.array([value, -value]) * np.pi)
-    assert plus == -minus
-    assert abs(plus / (value * np.pi) - 1) < 1e-5
-    assert mpmath.mp.prec == 53
+def test_a_constant_is_shaken_within_its_ball_and_alike_for_both_signs(value):
+    values = np.array([value, -value]) * np.euler_gamma
+    plus, minus = Constants(Arithmetic(), 1.0).read(values)
+    assert abs(plus + minus) < 1e-50 * value
+    assert Constants(Arithmetic(), None).read(values)[0].contains(plus)
+    assert abs(plus / values[0] - 1) < 1e-5

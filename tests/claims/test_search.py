@@ -18,7 +18,8 @@ from corpus.hard_truths import Always
 from corpus.unseen import Pinsker
 from ntk_consistency._claims._methods._search._plan import plan_of
 from ntk_consistency._claims._methods._search._reader import Reader, read_rows
-from ntk_consistency._claims._program import Cost, measure, program_of, running_time, tape_of
+from ntk_consistency._claims._program import program_of
+from ntk_consistency._interpreter import Cost, measure
 from ntk_consistency._support import claim_settings
 
 
@@ -159,25 +160,24 @@ def test_a_costly_claim_is_cut_to_fit_and_says_so():
 
 def test_the_plan_counts_products_and_compiling():
     product = jax.make_jaxpr(jnp.matmul)(np.ones((8, 8000)), np.ones((8000, 8))).jaxpr
-    assert running_time(product, trips=1) > 100 * measure(product).work
+    assert measure(product).time > 100 * measure(product).work
 
-    def plan(equations, effort=1):
-        return plan_of(10, Cost(10, 100, equations), 100, effort)
+    def plan(equations, effort=1, time=100):
+        return plan_of(10, Cost(10, equations, equations, 100, time), effort)
 
     assert plan(100).with_slopes
     assert not plan(100).is_cut
     assert plan(100, effort=0.1).starts == plan(100).starts
     assert plan(1500).is_cut
-    assert plan(50_000).is_empty
+    assert not plan(50_000).is_empty
+    assert plan(100, time=10**10).is_empty
     assert plan(5000, effort=30).with_slopes
 
 
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
 def test_it_lowers_for_accelerators(platform):
     with claim_settings():
-        program = program_of(AdamLemma())
-        tape = tape_of(program.trace, program.inputs)
-        reader = Reader(program, tape)
+        reader = Reader(program_of(AdamLemma()).taped)
         rows = np.zeros((4, 200)), np.zeros((4, 2), np.uint32), np.zeros(4, int), np.ones(4)
         read = jax.jit(lambda rows: tuple(read_rows(reader.graph, True, rows, reader.shared)))
         assert jax.export.export(read, platforms=[platform])(rows).platforms == (platform,)

@@ -8,7 +8,6 @@ from scipy import stats
 
 import ntk_consistency as ntk
 from corpus.tails import Sharp, SharpSigns, single_runs
-from ntk_consistency._claims._methods import tape_for
 from ntk_consistency._claims._methods._binomial import failure_interval, size_of_test
 from ntk_consistency._claims._methods._splitting import _betting, _particles
 from ntk_consistency._claims._program import program_of
@@ -112,8 +111,8 @@ def test_splitting_gets_only_what_the_draws_left_of_alpha(draws, q):
 def test_it_lowers_for_accelerators():
     with claim_settings():
         program = program_of(SharpSigns())
-        tape = tape_for(program)
-        step = jax.jit(lambda *state: _particles.advance(tape, 16, program.inputs, *state))
-        state = _particles.blank(64, tape.size), np.ones(3), np.False_, np.zeros(2, np.uint32)
+        taped = program.taped
+        step = jax.jit(lambda *state: _particles.advance(taped.function, 16, taped.inputs, *state))
+        state = _particles.blank(64, taped.tape.size), np.ones(3), np.False_, np.zeros(2, np.uint32)
         exported = jax.export.export(step, platforms=["cuda", "tpu"])(*state)
     assert "callback" not in exported.mlir_module()

@@ -11,8 +11,8 @@ from jax import lax, random
 from scipy import special, stats
 
 import ntk_consistency as ntk
-from corpus.samplers import SAMPLERS, VARIANTS, P, both_laws, taped
-from ntk_consistency._claims._program import tape_of, trace_claim
+from corpus.samplers import SAMPLERS, VARIANTS, P, both_laws, on_tape, taped
+from ntk_consistency._claims._program import program_of
 from ntk_consistency._support import claim_settings
 
 # Slow to compile, and made only of samplers that are tested here. The benchmark has them all.
@@ -26,9 +26,9 @@ def _settings():
 
 
 def at(sample, z):
-    tape, inputs = taped(sample)
-    run = jax.vmap(lambda z: tape(z, random.key(0), inputs).lhs)
-    return np.asarray(jax.jit(run)(np.reshape(z, (-1, tape.size))))
+    found = taped(sample)
+    run = jax.vmap(lambda z: on_tape(found, z))
+    return np.asarray(jax.jit(run)(np.reshape(z, (-1, found.tape.size))))
 
 
 def assert_same_law(plain, moved):
@@ -204,17 +204,16 @@ def test_constant_keys_stay_constant():
             fixed = normal(self.design_key), normal(random.key(0)), normal(random.PRNGKey(1))
             return ntk.Inequality(jnp.stack([*fixed, normal(key)]), 0.0)
 
-    trace, inputs = trace_claim(Design(random.key(2)), None)
-    tape = tape_of(trace)
-    assert (tape.size, tape.needs_key) == (1, False)
+    found = program_of(Design(random.key(2))).taped
+    assert (found.tape.size, found.tape.needs_key) == (1, False)
     expected = [normal(random.key(seed)) for seed in (2, 0, 1)]
-    np.testing.assert_allclose(tape(jnp.array([7.0]), random.key(5), inputs).lhs, [*expected, 7])
+    np.testing.assert_allclose(on_tape(found, jnp.array([7.0]), (0, 5)), [*expected, 7])
 
 
 def test_the_reasons_for_declining():
-    assert "while loop" in taped(until_positive)[0].reason
-    assert "no random numbers" in taped(lambda key: normal(random.key(0)))[0].reason
-    assert "too many keys" in taped(lambda k: jax.vmap(normal)(random.split(k, 2**21)))[0].reason
+    for sample, needs_key in ((until_positive, True), (lambda key: normal(random.key(0)), False)):
+        assert (taped(sample).tape.size, taped(sample).tape.needs_key) == (0, needs_key)
+    assert "too many keys" in taped(lambda k: jax.vmap(normal)(random.split(k, 2**21)))
     with jax.threefry_partitionable(False):
         assert "default generator" in taped(normal)[0].reason
 
@@ -290,7 +289,7 @@ def test_huge_parameters_are_quick_and_close():
 )
 def test_a_small_move_changes_few_discrete_entries(sample):
     rng = np.random.default_rng(0)
-    z, move = rng.standard_normal((2, taped(sample)[0].size))
+    z, move = rng.standard_normal((2, taped(sample).tape.size))
     start, near, far = at(sample, [z, z + 1e-3 * move, move])
     assert np.mean(start != near) < 0.15 < np.mean(start != far)
 
@@ -301,10 +300,10 @@ def test_gradients_agree_with_differences():
         shape = 1 + random.uniform(a)
         return random.gamma(b, shape) + random.laplace(a) + carried(random.fold_in(key, 2))[0].sum()
 
-    tape, inputs = taped(sample)
-    z = np.linspace(-1, 2, tape.size)
-    slope = jax.jit(jax.grad(lambda z: tape(z, random.key(0), inputs).lhs[0]))(z)
-    steps = 1e-6 * np.eye(tape.size)
+    found = taped(sample)
+    z = np.linspace(-1, 2, found.tape.size)
+    slope = jax.jit(jax.grad(lambda z: on_tape(found, z)[0]))(z)
+    steps = 1e-6 * np.eye(len(z))
     up, down = at(sample, [z + steps, z - steps]).reshape(2, -1)
     np.testing.assert_allclose(slope, (up - down) / 2e-6, rtol=1e-6)
 
@@ -314,12 +313,12 @@ def test_the_samples_are_named_and_equal_tapes_are_equal():
         a, b, c = random.split(key, 3)
         return random.normal(a, (2,)), random.rademacher(b), lax.map(normal, random.split(c, 2))
 
-    tape, inputs = taped(sample)
-    samples = tape.samples(jnp.array([1.0, 2.0, -3.0, 4.0, 5.0]), random.key(0), inputs)
+    found = taped(sample)
+    samples = found.instance([1.0, 2.0, -3.0, 4.0, 5.0], np.zeros(2, np.uint32), "law").named
     expected = {"normal": jnp.array([1.0, 2]), "rademacher": 1, "normal 2": jnp.array([4.0, 5])}
     assert eqx.tree_equal(
         *(jax.tree.map(lambda x: np.asarray(x, float), d) for d in (samples, expected))
     )
-    assert len({tape, taped(sample)[0]}) == 1
+    assert len({found.tape, taped(sample).tape}) == 1
     with pytest.raises(ValueError, match="takes 5 numbers"):
-        tape(jnp.zeros(4), random.key(0), inputs)
+        on_tape(found, jnp.zeros(4))

@@ -14,7 +14,7 @@ from jaxtyping import Array
 from ..._interpreter import Path, compiled, needed_for, stressed
 from ..._precise import Decision, Exact
 from ..._support import on_host
-from ..._tape import given_samples, searches_in
+from ..._tape import Sampled, given_samples, searches_in
 from .._statement import Inequality, slack_of
 from ._program import Instance, to_numpy
 from ._trace import SIDES, Trace
@@ -86,15 +86,27 @@ def _stressed(
 
 def disturbed(trace: Trace, inputs: Sequence[Any], instance: Instance) -> list[Inequality]:
     """A run is NaN if a loop is chaotic, since floats then follow no true path of it."""
-    run, samples = compiled(_stressed, quick=True), [x.value for x in instance.samples.values()]
-    (_, loops), *runs = (
-        to_numpy(run(trace, _sites_of(instance), instance.words, inputs, samples, np.uint32(salt)))
-        for salt in (0, *_SALTS)
-    )
+
+    def run(salt: int) -> tuple[Inequality, list[Any]]:
+        samples = [
+            _coarser(x) if salt == _SALTS[-1] else x.value for x in instance.samples.values()
+        ]
+        arguments = trace, _sites_of(instance), instance.words, inputs, samples, np.uint32(salt)
+        return to_numpy(compiled(_stressed, quick=True)(*arguments))
+
+    (_, loops), *runs = map(run, (0, *_SALTS))
     is_chaotic = [any(map(_is_chaotic, loops, others)) for _, others in runs]
     return [
         Inequality(drawn.lhs * np.nan, drawn.rhs) if all(is_chaotic) else drawn for drawn, _ in runs
     ]
+
+
+def _coarser(sampled: Sampled) -> np.ndarray:
+    """With fewer bits, if it has few, to show what is owed to ties between samples."""
+    value = np.asarray(sampled.value)
+    if sampled.anchor is None or value.dtype != np.float32:
+        return value
+    return (value.view(np.uint32) >> 3 << 3).view(np.float32)
 
 
 @np.errstate(all="ignore")

@@ -11,7 +11,9 @@ from .._calls import Call
 from .._domain import Scope, Step
 from .._library import sampler_name
 from .._staged import Staged
-from .._structure import inner_jaxprs
+from .._structure import bind, inner_jaxprs
+
+_SERIES = ("igamma", "igammac")  # XLA takes a few times √a trips, where x is near a
 
 
 def has_own_loop(jaxpr: Jaxpr) -> bool:
@@ -22,12 +24,22 @@ def has_own_loop(jaxpr: Jaxpr) -> bool:
 def _holds_loop(equation: JaxprEqn) -> bool:
     if isinstance(equation.primitive, Call) or sampler_name(equation):
         return False
-    return equation.primitive.name == "while" or any(map(has_own_loop, inner_jaxprs(equation)))
+    return equation.primitive.name in ("while", *_SERIES) or any(
+        map(has_own_loop, inner_jaxprs(equation))
+    )
 
 
 class _Limited(Staged):
     def opens(self, step: Step, operands: list[Any], scope: Scope) -> bool:
         return _holds_loop(step.equation)
+
+    def apply(self, step: Step, operands: list[Any], scope: Scope) -> Sequence[Any]:
+        if step.equation.primitive.name in _SERIES:
+            a, x = operands
+            is_long = (a > (jnp.asarray(self.most_trips) / 4) ** 2) & (abs(x - a) < a / 2)
+            scope.flags.append(jnp.any(is_long))
+            operands = [jnp.where(is_long, jnp.ones_like(a), a), x]
+        return bind(step.equation, operands)
 
 
 def within_trips(jaxpr: Jaxpr, operands: Sequence[Any], limit: ArrayLike) -> tuple[list, Array]:

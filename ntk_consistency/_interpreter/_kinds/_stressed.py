@@ -26,6 +26,8 @@ _TIGHTER = 2.0**-10
 _ARITHMETIC = ("mul", "div", "square", "integer_pow", "pow", "sqrt", "reduce_prod", "cumprod")
 _SUMS = ("reduce_sum", "cumsum", "dot_general", "conv_general_dilated")
 _IRRATIONAL = ("exp", "exp2", "expm1", "log", "log1p", "logistic", "tanh", "erf", "erfc", "cos")
+_INACCURATE = ("igamma", "igammac", "regularized_incomplete_beta", "polygamma", "zeta")
+_IRRATIONAL += ("lgamma", "digamma", *_INACCURATE)
 _NEVER_ZERO = ("exp", "exp2", "logistic", "erfc")
 
 
@@ -70,11 +72,11 @@ class _Stressed(Staged):
             a, b = operands[0], operands[1] if name == "add" else -operands[1]
             code, is_exact = _bits(a) + _bits(b), is_exact & (x - a == b) & (x - b == a)
         elif name in _IRRATIONAL:
-            code, is_exact = _bits(operands[0]), operands[0] == 0
+            code, is_exact = _bits(operands[-1]), operands[-1] == 0
         mixed = (code + self._salt) * (2 * self._salt + 1) * np.uint32(2654435761)
         mixed = (mixed ^ (mixed >> 15)) * np.uint32(2246822519)
         noise = mixed.astype(jnp.int32).astype(x.dtype) / 2**31
-        size = _MAGNIFIED[x.dtype] * jnp.finfo(x.dtype).eps
+        size = 1e-5 if name in _INACCURATE else _MAGNIFIED[x.dtype] * jnp.finfo(x.dtype).eps
         return jnp.where(is_exact, x, x * (1 + size * noise))
 
 

@@ -81,10 +81,10 @@ class _Looking:
             return look
         if not taped.tape.size:
             return look
+        edge = gaps.most if sign > 0 else -gaps.least
         if sign not in self.tails:
             room = abs(look.means.upper if sign > 0 else look.means.lower).ravel()
-            self.tails[sign] = Tails(taped, request.seed, sign, gaps.draws, room)
-        edge = gaps.most if sign > 0 else -gaps.least
+            self.tails[sign] = Tails(taped, request.seed, sign, gaps.draws, edge, room)
         unseen = np.where(counts > 0, self.tails[sign].beyond(edge) * gaps.draws / counts, 0)
         look = gaps.read(request.alpha, self._looks, (0.0, unseen) if sign > 0 else (unseen, 0.0))
         self.is_held_back = not (look.is_refuted.any() or look.is_upheld.all())

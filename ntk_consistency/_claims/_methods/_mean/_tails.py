@@ -28,7 +28,8 @@ _WIDE, _WIDER, _NARROW = 4.0, 10.0, 0.01  # standard deviations
 _WORK_OF_A_COORDINATE = 60  # nanoseconds, to draw it, weigh it and turn it into a sample
 _MOST_NUMBERS = 2**25  # of the tape or of the gaps, in all probes
 _NEGLIGIBLE = 1e-12  # the probability of where floats give out, as when a uniform sample is 1
-_ELITE, _LEADERS, _ORDINARY = 0.1, 3, 2.5
+_LEADERS, _ORDINARY = 2, 2.5
+_MOST_PRODUCTS = 2**28  # in the regression that finds a direction
 
 
 def _log_ratio(t: np.ndarray, scale: float) -> np.ndarray:
@@ -68,7 +69,23 @@ class _Along(NamedTuple):
         return _log_ratio(z @ self.unit, self.scale)
 
 
+class _Towards(NamedTuple):
+    """Each coordinate is shifted by its entry of `point`, or not. So needless ones drop out."""
+
+    point: Float[np.ndarray, " size"]
+    share: float
+
+    def moved(self, z: Rows, rng: np.random.Generator) -> Rows:
+        return z + self.point * (rng.random(z.shape) < self.share)
+
+    def log_ratio(self, z: Rows) -> np.ndarray:
+        shift = self.point[self.point != 0]
+        each = shift * z[:, self.point != 0] - shift * shift / 2
+        return np.logaddexp(math.log1p(-self.share), math.log(self.share) + each).sum(axis=1)
+
+
 class _Stage(NamedTuple):
+    z: Rows
     weights: Float[np.ndarray, " probes"]
     gaps: Float[np.ndarray, "probes entries"]  # −inf where not given, and NaN where floats gave out
 
@@ -76,8 +93,10 @@ class _Stage(NamedTuple):
 class Tails:
     """Of the gaps times `sign`: 1 for the upper tail, and −1 for the lower."""
 
-    def __init__(self, taped: Taped, seed: int, sign: int, draws: int, room: Entries) -> None:
-        """`room` is by how much each entry's mean may move before its verdict changes."""
+    def __init__(
+        self, taped: Taped, seed: int, sign: int, draws: int, edge: Entries, room: Entries
+    ) -> None:
+        """The draws reached `edge`, and each mean may move by `room` before its verdict changes."""
         size, self._stages = taped.tape.size, []
         rng = np.random.default_rng(derived_seed(seed, _PURPOSE, 1 + sign))
         time = max(PROBING, draws * taped.cost.time) / (
@@ -93,7 +112,7 @@ class Tails:
             _Coordinates(1 + 4 / math.sqrt(size + 4), 1.0),
             _Along(_WIDE, np.full(size, size**-0.5)),
         ]
-        learnt: list[_Along] = []
+        learnt: list[Any] = []
         for _ in range(_STAGES):
             z, weights = _from_mixture([*parts, *learnt], count, size, rng)
             words = rng.integers(2**32, size=(count, 2), dtype=np.uint32)
@@ -103,16 +122,17 @@ class Tails:
                 for at in range(0, count, batch)
             ]
             sides = Sides.of(jax.tree.map(lambda *parts: np.concatenate(parts), *drawn))
-            self._stages.append(_Stage(weights, _gaps(sides, sign)))
-            directions = _directions(z, self._stages[-1], room)
-            learnt = [_Along(scale, unit) for unit in directions for scale in (_WIDE, _WIDER)]
+            self._stages.append(_Stage(z, weights, _gaps(sides, sign)))
+            learnt = _learnt(
+                _Stage(*map(np.concatenate, zip(*self._stages, strict=True))), edge, room
+            )
         self.evaluations = _STAGES * count
 
     @np.errstate(all="ignore")
     def beyond(self, edge: Entries) -> Entries:
         """A cautious estimate of E (gap − edge)₊, where an entry that is not given counts as 0."""
         estimates = []
-        for weights, gaps in self._stages:
+        for _, weights, gaps in self._stages:
             terms = weights[:, None] * np.nan_to_num(np.maximum(gaps - edge, 0), nan=0.0)
             is_lost = weights @ np.isnan(gaps) / len(weights) > _NEGLIGIBLE
             estimate = terms.mean(axis=0) + 2 * terms.std(axis=0) / math.sqrt(len(terms))
@@ -143,19 +163,28 @@ def _gaps(sides: Sides, sign: int) -> np.ndarray:
 
 
 @np.errstate(all="ignore")
-def _directions(z: Rows, stage: _Stage, room: Entries) -> list[np.ndarray]:
-    """Towards large gaps, in the entry whose tail takes most of its room."""
-    gaps = np.where(np.isnan(stage.gaps), -np.inf, stage.gaps)
-    excess = np.nan_to_num(
-        np.maximum(gaps - np.quantile(gaps, 0.5, axis=0, method="lower"), 0), posinf=0
-    )
-    entry = int(np.argmax(np.nan_to_num(stage.weights @ excess / room, posinf=0)))
-    ranks, carried = stats.rankdata(gaps[:, entry]) / (len(z) + 1), stage.weights * excess[:, entry]
-    lengths = np.linalg.norm(z, axis=1)
-    leaders = dict.fromkeys([*np.argsort(-carried)[:_LEADERS], np.argmax(ranks)])
+def _learnt(seen: _Stage, edge: Entries, room: Entries) -> list[Any]:
+    """Parts that go where the gaps are large, in the entry whose tail takes most of its room."""
+    excess = np.nan_to_num(np.maximum(seen.gaps - edge, 0), nan=0.0, posinf=0.0)
+    entry = int(np.argmax(np.nan_to_num(seen.weights @ excess / room, posinf=0)))
+    excess, gaps = excess[:, entry], np.nan_to_num(seen.gaps[:, entry], nan=-np.inf)
+    over = np.argsort(-seen.weights * excess)[: np.count_nonzero(excess)]
+    fitted = over[: math.isqrt(_MOST_PRODUCTS // max(seen.z.shape[1], 512))]
     directions = [
-        special.ndtri(ranks) / lengths @ z,  # the slope, if there is one
-        (ranks > 1 - _ELITE) / lengths @ z,
-        *(np.where(abs(z[row]) > _ORDINARY, z[row], 0) for row in leaders),
+        special.ndtri(stats.rankdata(gaps) / (len(gaps) + 1))
+        / np.linalg.norm(seen.z, axis=1)
+        @ seen.z,
+        _slope(seen.z[fitted], np.log(excess[fitted])) if len(fitted) else 0.0,
     ]
-    return [each / np.linalg.norm(each) for each in directions if np.linalg.norm(each) > 0]
+    units = [each / np.linalg.norm(each) for each in directions if np.linalg.norm(each) > 0]
+    leaders = [np.where(abs(z) > _ORDINARY, z, 0) for z in seen.z[over[:_LEADERS]]]
+    return [
+        *(_Along(scale, unit) for unit in units for scale in (_WIDE, _WIDER)),
+        *(_Towards(point, share) for point in leaders for share in (0.5, 0.9)),
+    ]
+
+
+def _slope(z: Rows, heights: np.ndarray) -> np.ndarray:
+    """By ridge regression, since there may be fewer probes than coordinates."""
+    z, heights = z - z.mean(axis=0), heights - heights.mean()
+    return z.T @ np.linalg.solve(z @ z.T + z.shape[1] * np.eye(len(z)), heights)

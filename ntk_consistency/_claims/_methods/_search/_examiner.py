@@ -1,7 +1,7 @@
 """Which of a search's violations are real, and how tight the claim is without the others."""
 
 import itertools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from ..._budgets import AUDITING_ONE, CONFIRMING, EXAMINING
 from ..._program import Instance, Program, Taped
 from .._ruling import Ruling, Standing, ruling_on
-from ._charts import Far
+from ._charts import LIMIT, Far
 from ._nearby import NEIGHBOURS, Nearby, look_around
 from ._reader import Reader
 from ._rounds import Record, Round
@@ -20,6 +20,7 @@ _MOST_CANDIDATES, _MOST_EXAMINED, _FEWEST_EXAMINED, _MOST_UNSEEN = 16, 8, 2, 3  
 _MARGIN = 1e-6
 _FARTHEST_IN_FLOATS = 41.0  # beyond, Gaussian tails underflow
 _MORE_TRIPS = 64
+_PAST_THE_FLOATS = 30.0  # a uniform sample is then 10⁻¹⁹⁷ from its end
 
 
 class Counterexample(NamedTuple):
@@ -65,7 +66,7 @@ class Examiner:
             spent += (found and found.ruling.decision.work) or EXAMINING
             if spent >= EXAMINING and count >= _FEWEST_EXAMINED:
                 break
-        return self._among_the_unseen(done)
+        return self._among_the_unseen(done) or self._past_the_floats(done)
 
     def least_ratio(self, tightest: Record) -> float | None:
         """The least rhs/lhs that is not owed to rounding."""
@@ -91,19 +92,18 @@ class Examiner:
         points, words = record.points[rows], record.words[rows]
         return look_around(self._read, self._starts, points, words, self._rng, far)
 
-    def _instance(self, nearby: Nearby, row: int) -> Instance | None:
+    def _instance(self, z: Any, words: Any) -> Instance | None:
         """`None` if a sample overflowed, and so left its sampler's support."""
-        instance = self._taped.instance(nearby.points[row], nearby.words, "rough")
+        instance = self._taped.instance(z, words, "rough")
         values = [sampled.value for sampled in instance.samples.values()]
         is_finite = all(np.isfinite(value).all() for value in jax.tree.leaves(values))
-        return instance if is_finite or not nearby.is_far else None
+        return instance if is_finite or abs(z).max() <= LIMIT + 1 else None
 
     def _examined(self, nearby: Nearby) -> Counterexample | None:
         is_exact = self._program.exact_work <= CONFIRMING
         row = nearby.violated()[0] if is_exact else nearby.steady_row
-        if not (is_exact or self._is_steady(nearby)) or not (
-            instance := self._instance(nearby, row)
-        ):
+        is_worth_it = is_exact or self._is_steady(nearby)
+        if not (is_worth_it and (instance := self._instance(nearby.points[row], nearby.words))):
             self.noisy += 1
             return None
         ruling = ruling_on(self._program, instance, self._usual)
@@ -138,11 +138,12 @@ class Examiner:
             row = 0 if nearby.is_steadily_lost else -1 if done.far is None else NEIGHBOURS - 5
             may_not_end = self._read.has_loop and nearby.reading.is_lost[row]
             is_affordable = self._program.exact_work <= AUDITING_ONE and not may_not_end
-            status = None
-            if is_affordable and (instance := self._instance(nearby, row)):
-                decision = self._program.exactly(instance, work=AUDITING_ONE)
-                if (status := decision.status) == "violated" and decision.is_sure:
-                    return Counterexample(instance, Ruling(Standing.confirmed, decision))
+            z = nearby.points[row]
+            status, found = (
+                self._exactly_violated(z, nearby.words) if is_affordable else (None, None)
+            )
+            if found:
+                return found
             is_undefined = (
                 status == "undecided" and not nearby.is_far and nearby.reading.is_lost[row]
             )
@@ -154,6 +155,27 @@ class Examiner:
                     "with Inequality(..., given=...)."
                 )
         return None
+
+    def _past_the_floats(self, done: Round) -> Counterexample | None:
+        """A climb stops where a sample's float stops changing, as a uniform one does next to 1."""
+        if done.far is None or self._program.exact_work > AUDITING_ONE or self._read.has_loop:
+            return None
+        for row in done.promising.best_rows()[:_FEWEST_EXAMINED]:
+            z, words = done.promising.points[row], done.promising.words[row]
+            is_stopped = np.where(z < 0, *self._taped.tape.ends()) & (abs(z) > LIMIT - 1)
+            z = np.where(is_stopped, np.sign(z) * _PAST_THE_FLOATS, z)
+            z = np.clip(z, *done.far.limits) * (1 + 1e-6 * self._rng.standard_normal(len(z)))
+            if is_stopped.any() and (found := self._exactly_violated(z, words)[1]):
+                return found
+        return None
+
+    def _exactly_violated(self, z: Any, words: Any) -> tuple[str | None, Counterexample | None]:
+        if (instance := self._instance(z, words)) is None:
+            return None, None
+        decision = self._program.exactly(instance, work=AUDITING_ONE)
+        is_found = decision.status == "violated" and decision.is_sure
+        found = Counterexample(instance, Ruling(Standing.confirmed, decision))
+        return decision.status, found if is_found else None
 
 
 def _spread(record: Record, most: int, above: float) -> np.ndarray:
