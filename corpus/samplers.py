@@ -4,7 +4,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import random
-from scipy import stats
 
 import ntk_consistency as ntk
 from ntk_consistency._claims._program import program_of
