@@ -147,13 +147,21 @@ def test_another_folder_is_reached_only_through_its_init():
 
 def test_help_loads_no_jax_and_no_import_touches_a_device():
     script = """
-import importlib, pkgutil, sys
+import importlib, importlib.util, pkgutil, sys
+readline = importlib.util.find_spec("readline") and importlib.import_module("readline")
 import ntk_consistency, ntk_consistency._pytest_plugin
 from ntk_consistency._cli import app
 app(["--help"], standalone_mode=False)
 assert "jax" not in sys.modules
+import optax
+from absl import flags
+flags_before = set(flags.FLAGS)
 for module in pkgutil.walk_packages(ntk_consistency.__path__, "ntk_consistency."):
     importlib.import_module(module.name)
+assert set(flags.FLAGS) == flags_before
+readline and readline.set_completer(print)
+ntk_consistency._support.chex.assert_equal(1, 1)
+assert not readline or readline.get_completer() is print
 import jax
 assert not jax.config.jax_enable_x64
 jax.config.update("jax_num_cpu_devices", 3)  # an error once any array has been made

@@ -8,7 +8,7 @@ import equinox as eqx
 import jax
 from jaxtyping import Array, Bool, Float
 
-from .._model import logit_slopes
+from .._support import chex
 
 Axes = tuple[str, ...]
 Slopes = Callable[[Array, Array, Array], Array]  # called like `logit_slopes`
@@ -41,13 +41,20 @@ class Engine(eqx.Module):
 
     sample: Sample
 
+    def __call__(
+        self, units: Units, axes: Axes, needs_gradient: Bool[Array, ""], slopes: Slopes
+    ) -> tuple[Float[Array, " n"], Float[Array, "d m"]]:
+        """`evaluate`, with its shapes checked: tiles are padded, which would hide a wrong one."""
+        (n, d), m = self.sample.x.shape, len(units.coefficients)
+        chex.assert_shape([units.weights, units.gates], (d, m))
+        logits, gradient = self.evaluate(units, axes, needs_gradient, slopes)
+        chex.assert_shape([self.sample.y, self.sample.weight, logits], (n,))
+        chex.assert_shape(gradient, (d, m))
+        return logits, gradient
+
     @abc.abstractmethod
     def evaluate(
-        self,
-        units: Units,
-        axes: Axes,
-        needs_gradient: Bool[Array, ""],
-        slopes: Slopes = logit_slopes,
+        self, units: Units, axes: Axes, needs_gradient: Bool[Array, ""], slopes: Slopes
     ) -> tuple[Float[Array, " n"], Float[Array, "d m"]]:
         """The logits in the order of `self.sample`, and the gradient of its risk in the weights.
 

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PyTree
 
 from .._model import Network
-from .._support import dot
+from .._support import chex, dot
 
 
 class KernelProduct(eqx.Module):
@@ -20,6 +20,7 @@ class KernelProduct(eqx.Module):
         """The products with a stack of vectors, in one pass over the matrix."""
         rows = vectors.reshape(-1, vectors.shape[-1])
         products = self(rows[0]) if len(rows) == 1 else jax.vmap(self)(rows)
+        chex.assert_shape(products, rows.shape[1:] if len(rows) == 1 else rows.shape)
         return products.reshape(vectors.shape)
 
     def first_memory(self, like: Float[Array, "*k n"]) -> PyTree:

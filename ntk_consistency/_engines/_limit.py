@@ -10,7 +10,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array, Float, Int
 
 from .._model import limit_kernel_block
-from .._support import dot, even_tile, join, map_rows, on_cpu, scan, split, tile_entries
+from .._support import chex, dot, even_tile, join, map_rows, on_cpu, scan, split, tile_entries
 from ._blocks import Rows, kernel_block, numbered_rows
 from ._gram import KernelProduct, StoredGram
 from ._planar import PlanarLimit
@@ -125,6 +125,7 @@ def limit_outputs(
 ) -> Float[Array, " k"]:
     """Σᵢ coefficientsᵢ K(xᵢ, z) for each row z."""
     n, d = x.shape
+    chex.assert_shape([coefficients, z], [(n,), (None, d)])  # the plane would pad a missing column
     if d <= 2 and n * len(z) > 2**17:
         return PlanarLimit(x).at(z, coefficients)
     return map_rows(

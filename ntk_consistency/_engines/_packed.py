@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, UInt8
 
-from .._model import closed_gates, logit_slopes, preactivations
+from .._model import closed_gates, preactivations
 from .._support import dot, even_tile, join, scan, split, take
 from ._engine import Axes, Engine, Sample, Slopes, Units, summed
 
@@ -26,11 +26,7 @@ def _group_size(d: int) -> int:
 
 class Packed(Engine):
     def evaluate(
-        self,
-        units: Units,
-        axes: Axes,
-        needs_gradient: Bool[Array, ""],
-        slopes: Slopes = logit_slopes,
+        self, units: Units, axes: Axes, needs_gradient: Bool[Array, ""], slopes: Slopes
     ) -> tuple[Float[Array, " n"], Float[Array, "d m"]]:
         n, m = len(self.sample.y), len(units.coefficients)
         height, width = self._tile_shape(m)

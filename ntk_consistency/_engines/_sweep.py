@@ -22,7 +22,6 @@ from .._model import (
     in_plane,
     inner,
     is_closed,
-    logit_slopes,
     preactivations,
     prefix_sums,
 )
@@ -57,11 +56,7 @@ class Sweep(Engine):
         self.columns, self.keys = columns[:, order], keys[order]
 
     def evaluate(
-        self,
-        units: Units,
-        axes: Axes,
-        needs_gradient: Bool[Array, ""],
-        slopes: Slopes = logit_slopes,
+        self, units: Units, axes: Axes, needs_gradient: Bool[Array, ""], slopes: Slopes
     ) -> tuple[Float[Array, " n"], Float[Array, "d m"]]:
         x, y, weight = self.sample
         cuts = self._cuts(in_plane(units.gates))

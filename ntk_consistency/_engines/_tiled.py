@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from .._model import closed_gates, logit_slopes, preactivations
+from .._model import closed_gates, preactivations
 from .._support import dot, even_tile, join, on_cpu, scan, split, tile_entries
 from ._engine import Axes, Engine, Sample, Slopes, Units, summed
 
@@ -21,11 +21,7 @@ def least_height(d: int) -> int:
 
 class Tiled(Engine):
     def evaluate(
-        self,
-        units: Units,
-        axes: Axes,
-        needs_gradient: Bool[Array, ""],
-        slopes: Slopes = logit_slopes,
+        self, units: Units, axes: Axes, needs_gradient: Bool[Array, ""], slopes: Slopes
     ) -> tuple[Float[Array, " n"], Float[Array, "d m"]]:
         (n, d), m = self.sample.x.shape, len(units.coefficients)
         height = self._tile_height(m)

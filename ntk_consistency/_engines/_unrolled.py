@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
-from .._model import inner, is_closed, logit_slopes
+from .._model import inner, is_closed
 from .._support import computed_once, even_tile, scan, split
 from ._engine import Axes, Engine, Slopes, Units, summed
 
@@ -18,11 +18,7 @@ _TERMS = 16
 
 class Unrolled(Engine):
     def evaluate(
-        self,
-        units: Units,
-        axes: Axes,
-        needs_gradient: Bool[Array, ""],
-        slopes: Slopes = logit_slopes,
+        self, units: Units, axes: Axes, needs_gradient: Bool[Array, ""], slopes: Slopes
     ) -> tuple[Float[Array, " n"], Float[Array, "d m"]]:
         x, y, weight = self.sample
         logits = summed(_logits(x, units), axes)

@@ -10,6 +10,7 @@ from ._arrays import safe_sqrt as safe_sqrt
 from ._arrays import scan as scan
 from ._arrays import split as split
 from ._arrays import take as take
+from ._chex import chex as chex
 from ._data import as_labels as as_labels
 from ._data import as_real as as_real
 from ._data import as_rows as as_rows

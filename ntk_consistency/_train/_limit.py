@@ -36,6 +36,8 @@ class LimitPredictor(eqx.Module):
 
     @standard_settings()
     def __call__(self, x: Any) -> Float[Array, "*k"]:
+        if self.x.ndim != 2:
+            raise ValueError("This is a stack of iterates. Map over it with jax.vmap.")
         rows = as_rows("x", x, d=self.x.shape[1], single=True)
         rows = jnp.asarray(rows, jnp.result_type(self.x))
         outputs = limit_outputs(self.x, self.coefficients, jnp.atleast_2d(rows))

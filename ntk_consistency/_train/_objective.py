@@ -178,11 +178,11 @@ class NetworkObjective(Objective):
 
     def _run_engine(self, units: Units, needs_gradient: Array) -> tuple[Array, Array]:
         if self.mesh is None:
-            return self.engine.evaluate(units, (), needs_gradient, self._slopes)
+            return self.engine(units, (), needs_gradient, self._slopes)
         axes, everywhere = self.mesh.axis_names, PartitionSpec()
 
         def on_shard(engine: Engine, units: Units, needs_gradient: Array) -> tuple[Array, Array]:
-            return engine.evaluate(units, axes, needs_gradient, self._slopes)
+            return engine(units, axes, needs_gradient, self._slopes)
 
         unit_specs = jax.tree.map(
             lambda leaf: PartitionSpec(*[None] * (leaf.ndim - 1), axes), units

@@ -34,7 +34,6 @@ class Ball(Set):
     def __init__(
         self,
         radius: Any,
-        *,
         center: PyTree = None,
         shape: int | tuple[int, ...] | None = None,
         norm: Literal["l2", "rows"] = "l2",
@@ -61,6 +60,8 @@ class Ball(Set):
         arrays, structure = self._arrays(), jax.tree.structure(_moving(self.center))
         pieces = jnp.split(coordinates, np.cumsum([a.size for a in arrays[:-1]], dtype=int))
         reach = self._reach(arrays)
+        if reach.ndim:
+            raise ValueError("This Ball is a stack of several. Search each under jax.vmap.")
         moved = [
             (array + reach * piece.reshape(array.shape)).astype(array.dtype)
             for array, piece in zip(arrays, pieces, strict=True)

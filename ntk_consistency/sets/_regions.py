@@ -15,6 +15,8 @@ import numpy as np
 from jaxtyping import Array, Float
 from optax import projections
 
+from .._support import chex
+
 Vectors = Float[Any, "... size"]
 
 
@@ -122,6 +124,7 @@ class Product(Region):
         return cls(sum(part.size for part in parts), tuple(parts))
 
     def split(self, vectors: Vectors) -> list[Vectors]:
+        chex.assert_axis_dimension(vectors, -1, self.size)  # or the last part would take the rest
         ends = np.cumsum([part.size for part in self.parts[:-1]], dtype=int)
         return jnp.split(vectors, ends, axis=-1)
 
@@ -140,4 +143,5 @@ class Product(Region):
 
 
 def _each_run(function: Callable[[Array], Array], vectors: Vectors, width: int) -> Vectors:
+    chex.assert_is_divisible(vectors.shape[-1], width)  # or a run would straddle two vectors
     return jax.vmap(function)(vectors.reshape(-1, width)).reshape(vectors.shape)

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from .._support import as_count, as_number
+from .._support import as_count, as_number, chex
 from ._regions import Cube, Probabilities, Region, Spectra, Sphere, Vectors
 from ._set import Set, as_finite, as_shape, is_interval, require_ordered
 
@@ -27,7 +27,7 @@ class Box(Set):
     high: Any
     shape: tuple[int, ...] = eqx.field(static=True)
 
-    def __init__(self, low: Any, high: Any, *, shape: int | tuple[int, ...] = ()) -> None:
+    def __init__(self, low: Any, high: Any, shape: int | tuple[int, ...] = ()) -> None:
         self.low, self.high = as_finite("Box's low", low), as_finite("Box's high", high)
         shape = as_shape("Box", shape)
         try:
@@ -83,6 +83,7 @@ class Simplex(Set):
         return Probabilities(self.n)
 
     def _point(self, coordinates: Vectors) -> Array:
+        chex.assert_shape(coordinates, (self.n,))
         return coordinates
 
 
@@ -93,7 +94,7 @@ class PSD(Set):
     low: Any
     high: Any
 
-    def __init__(self, d: int, *, low: Any = 0.0, high: Any = 1.0) -> None:
+    def __init__(self, d: int, low: Any = 0.0, high: Any = 1.0) -> None:
         self.d = as_count("PSD's d", d)
         self.low, self.high = as_number("PSD's low", low), as_number("PSD's high", high)
         require_ordered("The set PSD", self.low, self.high)
@@ -123,7 +124,7 @@ class Choice(Set):
     values: Any
     shape: tuple[int, ...] = eqx.field(static=True)
 
-    def __init__(self, values: Any, *, shape: int | tuple[int, ...] = ()) -> None:
+    def __init__(self, values: Any, shape: int | tuple[int, ...] = ()) -> None:
         values = sorted(values) if isinstance(values, set | frozenset) else values
         self.values, self.shape = as_finite("Choice's values", values), as_shape("Choice", shape)
         if self.values.ndim != 1:

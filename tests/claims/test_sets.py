@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import ntk_consistency as ntk
 from ntk_consistency import sets
-from tests import plain
+from tests import plain, trees
 from tests.models import zoo
 
 pytestmark = pytest.mark.usefixtures("x64")
@@ -48,6 +48,31 @@ def test_any_vector_is_projected_into_the_set(name):
         assert contains(np.asarray(place(vector)))
 
     check()
+
+
+@pytest.mark.parametrize(
+    "misuse",
+    [
+        lambda: sets.Simplex(3)._point(np.ones(4)),
+        lambda: sets.as_set((sets.Box(0, 1), sets.Box(0, 1)))._region().project(np.ones(3)),
+        lambda: sets.UnitSphere(3)._region().project(np.ones((3, 2))),
+    ],
+)
+def test_coordinates_of_another_size_are_caught(misuse):
+    with pytest.raises(AssertionError, match="Chex"):
+        misuse()
+
+
+def test_a_stack_of_balls_is_not_searched_as_one():
+    balls = jax.vmap(lambda radius: sets.Ball(radius, shape=2))(jnp.array([1.0, 2.0]))
+    with pytest.raises(ValueError, match=r"stack.*jax\.vmap"):
+        ntk.for_all(lambda x: ntk.Inequality(x.sum(), 1.0), balls, key=jax.random.key(0))
+
+
+def test_the_arguments_of_a_set_may_be_given_in_order():
+    assert sets.Box(0, 1, (2,)).shape == sets.Choice([0, 1], (2,)).shape == (2,)
+    assert sets.Ball(1.0, None, (2, 3), "rows").center.shape == (2, 3)
+    assert sets.PSD(2, 0.5, 3.0).high == 3
 
 
 def test_a_box_includes_its_ends():
@@ -140,7 +165,7 @@ def test_a_ball_moves_just_what_train_would_train(build, size):
     assert ball._region().size == size
     moved = ball._point(jnp.full(size, size**-0.5))
     trained = ntk.train(model, np.eye(3), [1, 1, 1], steps=1, step_size=0.5, optimizer=everywhere)
-    chex.assert_trees_all_close(*eqx.filter((moved, trained.last), eqx.is_array), atol=1e-12)
+    trees.assert_close(moved, trained.last)
 
 
 @pytest.mark.parametrize(

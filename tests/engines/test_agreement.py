@@ -11,7 +11,16 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose
 
 import ntk_consistency as ntk
-from ntk_consistency._engines import _choice, forced
+from ntk_consistency._engines import (
+    Engine,
+    KernelProduct,
+    Sample,
+    Units,
+    _choice,
+    forced,
+    limit_outputs,
+)
+from ntk_consistency._train import _public
 from tests import plain
 
 pytestmark = pytest.mark.usefixtures("x64")
@@ -142,6 +151,56 @@ def test_the_limit_across_blocks(engine, d):
     with forced(engine):
         run = ntk.train_limit(x, y, steps=3)
     assert_allclose(run.risks, plain.descend_in_the_limit(x, y, 3)[0], rtol=0, atol=1e-11)
+
+
+@pytest.mark.parametrize(
+    "results",
+    [lambda y, w: (y, w[:, :1]), lambda y, w: (y[:1], w), lambda y, w: (y, w.T)],
+    ids=["one unit", "one logit", "transposed"],
+)
+def test_an_engines_result_of_another_shape_is_caught(monkeypatch, results):
+    class Faulty(Engine):
+        def evaluate(self, units, axes, needs_gradient, slopes):
+            return results(self.sample.y, units.weights)
+
+    monkeypatch.setattr(_public, "choose_engine", lambda n, m, d: Faulty)
+    with pytest.raises(AssertionError, match="assert_shape"):
+        ntk.train(plain.network(5, 3), *plain.sample(7, 3))
+
+
+class Column(KernelProduct):
+    def __call__(self, vector):
+        return vector[:, None]
+
+
+def step(*, weights=(3, 5), gates=(3, 5), labels=7):
+    sample = Sample(np.ones((7, 3)), np.ones(labels), np.ones(7))
+    units = Units(np.ones(5), np.ones(weights), np.ones(gates))
+    return _choice.Tiled(sample)(units, (), True, lambda logits, y, weight: weight)
+
+
+@pytest.mark.parametrize(
+    "misuse",
+    [
+        lambda: step(weights=(3, 1)),
+        lambda: step(gates=(2, 5)),
+        lambda: step(labels=6),
+        lambda: Column().of_each(np.ones(4)),
+        lambda: Column().of_each(np.ones((2, 4))),
+        lambda: limit_outputs(np.ones((512, 2)), np.ones(512), np.ones((512, 1))),
+        lambda: limit_outputs(np.ones((512, 2)), np.ones(1), np.ones((512, 2))),
+    ],
+)
+def test_a_shape_that_would_broadcast_or_be_padded_is_caught(misuse):
+    with pytest.raises(AssertionError, match="assert_shape"):
+        misuse()
+
+
+def test_a_stack_of_limit_iterates_names_the_cure():
+    x, y = plain.sample(7, 3)
+    stack = ntk.train_limit(x, y, steps=2, monitor=lambda iterate: iterate).monitored
+    with pytest.raises(ValueError, match=r"stack.*jax\.vmap"):
+        stack(x)
 
 
 def test_the_choice_follows_shapes_and_device(monkeypatch):

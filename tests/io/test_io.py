@@ -6,6 +6,7 @@ import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
+import chex
 import equinox as eqx
 import jax
 import jax.numpy as jnp
@@ -75,10 +76,12 @@ def reopened(path, value):
 
 
 def assert_same_bits(loaded, saved):
-    assert jax.tree.structure(loaded) == jax.tree.structure(saved)
-    for new, old in zip(jax.tree.leaves(loaded), jax.tree.leaves(saved), strict=True):
-        new, old = np.asarray(new), np.asarray(old)
-        assert (new.dtype, new.shape, new.tobytes()) == (old.dtype, old.shape, old.tobytes())
+    """Bytes are compared, to tell the two zeros apart, and one NaN from another."""
+    loaded, saved = jax.tree.map(np.asarray, (loaded, saved))
+    chex.assert_trees_all_equal_shapes_and_dtypes(loaded, saved)
+    chex.assert_trees_all_equal_comparator(
+        lambda new, old: new.tobytes() == old.tobytes(), "{!r} is not {!r}".format, loaded, saved
+    )
 
 
 def test_a_result_opens_whole_without_the_users_classes(path, result):

@@ -1,22 +1,26 @@
 """A model of the user's own is saved as its arrays, and restored into the user's class."""
 
+import chex
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
 import pytest
-from numpy.testing import assert_array_equal
 
 import ntk_consistency as ntk
-from corpus.by_hand import flat
-from tests import plain
+from tests import plain, trees
 from tests.models import zoo
 
 
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "model.ntk"
+
+
+def assert_same_arrays(bare, saved):
+    """A model that is loaded without its class has another structure."""
+    chex.assert_trees_all_equal(*(jax.tree.leaves(trees.arrays(t)) for t in (bare, saved)))
 
 
 def subclass():
@@ -37,8 +41,8 @@ def test_a_model_comes_back_whole(build, path):
     like = build()
     model = eqx.combine(zoo.shaken(eqx.filter(like, eqx.is_inexact_array), seed=1), like)
     ntk.io.save(path, {"model": model})
-    assert_array_equal(flat(ntk.io.load(path)), flat(model))
-    assert eqx.tree_equal(ntk.io.load(path, like=like)["model"], model)
+    assert_same_arrays(ntk.io.load(path), model)
+    trees.assert_equal(ntk.io.load(path, like=like)["model"], model)
 
 
 @pytest.mark.parametrize("frozen", [False, True])
@@ -48,13 +52,13 @@ def test_a_run_loads_without_its_code_and_can_be_called_with_it(frozen, path):
     run = ntk.train(zoo.mlp(depth=1), x, x[:, 0], frozen=frozen, **options)
     ntk.io.save(path, run)
     bare = ntk.io.load(path)
-    assert_array_equal(flat(bare), flat(run))
+    assert_same_arrays(bare, run)
     with pytest.raises(TypeError, match=r"load\(path, like="):
         bare.best(x[0])
 
     ntk.io.save(path, bare)  # which loses nothing either
     loaded = ntk.io.load(path, like=zoo.shaken(zoo.mlp(depth=1), seed=2))
-    assert eqx.tree_equal(loaded, run)
+    trees.assert_equal(loaded, run)
     assert loaded.best(x[0]) == run.best(x[0])
 
 

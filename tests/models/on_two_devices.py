@@ -6,8 +6,7 @@ import optax
 from numpy.testing import assert_allclose
 
 import ntk_consistency as ntk
-from corpus.by_hand import flat
-from tests import plain
+from tests import plain, trees
 from tests.models import zoo
 
 
@@ -31,7 +30,7 @@ if __name__ == "__main__":
         with jax.set_mesh(mesh):
             shared = ntk.train(build(), x, y, steps=4, step_size=0.5, mesh=mesh, **options)
             outputs = np.asarray(jax.vmap(shared.last)(x))
-        assert_allclose(flat(shared), flat(alone), rtol=0, atol=1e-12)
+        trees.assert_close(shared, alone)
         assert_allclose(outputs, jax.vmap(alone.last)(x), rtol=0, atol=1e-12)
         if isinstance(shared.last, ntk.Network):
             assert_allclose(shared.distances[-1], shared.last.distance, rtol=1e-12)

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 
 import ntk_consistency as ntk
 from ntk_consistency._model import _tangent_kernel
-from tests import plain
+from tests import plain, trees
 from tests.models import zoo
 
 pytestmark = pytest.mark.usefixtures("x64")
@@ -120,7 +120,7 @@ def test_tiles_that_divide_nothing_and_a_model_that_has_no_gradient_at_zero():
         jax.jit(jax.grad(lambda model, kernel=kernel: jnp.sum(jnp.sin(kernel(model)))))(model)
         for kernel in (lambda m: ntk.empirical_kernel(m, x), lambda m: plain_kernel(m, x))
     )
-    assert_close(zoo.flat(found), zoo.flat(expected))
+    trees.assert_close(found, expected, atol=1e-10)
 
 
 @pytest.mark.parametrize("build", [zoo.mlp, zoo.recurrent])

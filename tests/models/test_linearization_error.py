@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 import ntk_consistency as ntk
 from corpus.by_hand import flat
 from ntk_consistency.suprema import linearization_error
+from tests import trees
 from tests.models import zoo
 
 pytestmark = pytest.mark.usefixtures("x64")
@@ -27,7 +28,7 @@ def test_a_subclass_is_searched_around_w0_with_its_own_activation():
     net = zoo.Tanh(signs=[1], init_weights=[[0.0]], rho=1.0, displacement=[[5.0]])
     found = linearization_error(net, radius=2.0, x=[0.5])
     assert_allclose(found.lower, 1 - np.tanh(1), rtol=1e-6)
-    assert_allclose(flat(found.net.with_displacement(net.displacement)), flat(net))
+    trees.assert_equal(found.net.with_displacement(net.displacement), net)
 
 
 def test_inputs_whose_shape_cannot_be_told_are_asked_for():

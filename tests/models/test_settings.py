@@ -9,12 +9,10 @@ import jax
 import numpy as np
 import optax
 import pytest
-from numpy.testing import assert_allclose
 
 import ntk_consistency as ntk
-from corpus.by_hand import flat
 from ntk_consistency.sklearn import EarlyStoppedClassifier
-from tests import plain
+from tests import plain, trees
 from tests.models import zoo
 
 X, Y = plain.sample(7, 3)
@@ -44,7 +42,7 @@ def results():
 
 @functools.cache
 def by_default():
-    return flat(results())
+    return results()
 
 
 def strict():
@@ -68,7 +66,7 @@ def test_strict_settings_change_nothing():
     expected = by_default()
     with strict():
         found = results()
-    assert_allclose(flat(found), expected, atol=1e-12)
+    trees.assert_close(found, expected)
 
 
 def test_two_devices_give_one_devices_run_also_under_an_ambient_mesh(pytestconfig):

@@ -12,7 +12,7 @@ import ntk_consistency as ntk
 from corpus import by_hand
 from corpus.by_hand import flat
 from ntk_consistency._engines import forced
-from tests import plain
+from tests import plain, trees
 from tests.models import zoo
 
 pytestmark = pytest.mark.usefixtures("x64")
@@ -42,8 +42,8 @@ def test_a_deep_model_with_a_schedule_and_weight_decay(batch_size):
         *by_hand.of_model(model), X, Y, optax.adamw(schedule), steps=8, order=order
     )
     assert_same(run.risks, risks)
-    assert_same(flat(run.last), flat(path[-1]))
-    assert_same(flat(run.best), flat(path[np.argmin(risks)]))
+    trees.assert_close(run.last, path[-1])
+    trees.assert_close(run.best, path[np.argmin(risks)])
     assert_same(run.distances, [np.linalg.norm(flat(point) - flat(path[0])) for point in path])
     assert type(run.last) is eqx.nn.MLP
 
@@ -83,7 +83,7 @@ def test_early_stopping_and_a_monitor_that_returns_the_model():
         run = ntk.train(model, X, labels, steps=9, step_size=0.5, **options)
         assert_same(run.risks, risks[:count])
         assert run.best_step == 6
-        assert_same(flat(run.best), flat(path[6]))
+        trees.assert_close(run.best, path[6])
         outputs = eqx.filter_jit(eqx.filter_vmap(lambda model: model(X[0])))(run.monitored)
         assert_same(outputs[6], run.best(X[0]))
 
@@ -113,7 +113,7 @@ def test_a_subclass_trains_its_own_activation_and_only_w():
     assert_same(run.risks, risks)
     assert_same(run.risks[-1], ntk.metrics.logistic_risk(run.last(x), y))
     assert_same(run.distances, np.linalg.norm(np.array(path) - net.init_weights, axis=(1, 2)))
-    assert_same(flat(run.last), flat(net.with_weights(path[-1])))
+    trees.assert_close(run.last, net.with_weights(path[-1]))
 
     frozen = ntk.train(net, x, y, steps=1, frozen=True)
     assert_same(frozen.risks[1], ntk.metrics.logistic_risk(ntk.linearized(frozen.last.model, x), y))
@@ -125,9 +125,9 @@ def test_what_is_not_a_parameter_does_not_decay():
     model = zoo.Function((norm, state, net), lambda parts, x: parts[2](parts[0](x, parts[1])[0]))
     last = ntk.train(model, X, Y, steps=2, optimizer=optax.adamw, **SQUARED).last.parameters
     assert (flat(last[0]) != flat(norm)).all()
-    assert (flat(last[1]) == flat(state)).all()
+    trees.assert_equal(last[1], state)
     assert last[2].distance > 0
-    assert (flat(last[2].with_displacement(net.displacement)) == flat(net)).all()
+    trees.assert_equal(last[2].with_displacement(net.displacement), net)
 
 
 def test_under_vmap_and_grad_and_in_float32():
