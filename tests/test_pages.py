@@ -64,7 +64,18 @@ def test_the_gallery_is_the_notebook_that_ci_runs(blocks, pytestconfig):
     assert code == [block.split() for block in blocks("gallery.md")]
 
 
-@pytest.mark.parametrize(("page", "said"), [("../README.md", "refuted"), ("search.md", "")])
-def test_the_examples_of_a_page_run(blocks, capsys, page, said):
-    exec("\n".join(blocks(page)), {"__name__": __name__})
-    assert said in capsys.readouterr().out
+def test_the_examples_of_the_readme_run(blocks, capsys):
+    exec("\n".join(blocks("../README.md")), {"__name__": __name__})
+    assert "refuted" in capsys.readouterr().out
+
+
+def test_the_example_of_for_all_holds(blocks, monkeypatch):
+    results, verify = [], ntk.verify
+
+    def recorded(*args, **options):
+        results.append(verify(*args, **options))
+        return results[-1]
+
+    monkeypatch.setattr(ntk, "verify", recorded)
+    exec("\n".join(blocks("search.md")), {"__name__": __name__})
+    assert ("FewGatesFlip", "holds") in [(result.name, result.verdict) for result in results]

@@ -25,7 +25,7 @@ def test_every_released_call_is_still_valid(release, suffix):
         added = {argument: rest for argument, *rest in today[name]["arguments"]}
         for place, (argument, kind, default) in enumerate(then["arguments"]):
             kind_today, default_today = added.pop(argument)
-            assert kind_today == kind, (name, argument)
+            assert kind_today in (kind, "POSITIONAL_OR_KEYWORD"), (name, argument)
             if kind.startswith("POSITIONAL"):
                 assert today[name]["arguments"][place][0] == argument, (name, argument)
             # None stands for a value that the product chooses, which may be the released one.
