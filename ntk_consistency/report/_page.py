@@ -38,7 +38,9 @@ class Entry(NamedTuple):
     is_surprise: bool = False
 
 
-def write(results: Reportable | Iterable[Reportable], path: FilePath, title: str = TITLE) -> None:
+def write(
+    results: Reportable | Iterable[Reportable], path: FilePath, *, title: str = TITLE
+) -> None:
     """Write one HTML page, which has no scripts and loads nothing.
 
     Args:
