@@ -18,7 +18,9 @@ STEMS = {
 }
 # The prefix names the data set, as "emnist-digits-" does.
 _NAME = re.compile(
-    r"(?P<prefix>\w.*|)(?P<split>train|t10k|test)-(?P<part>images|labels)[-.]idx\d-ubyte(\.gz)?"
+    r"(?P<prefix>\w.*|)(?P<split>train|t10k|test)[-_.](?P<part>images|labels)[-_.]idx\d[-_.]ubyte"
+    r"( ?\(\d+\))?(\.gz)?",  # browsers number a second download
+    re.IGNORECASE,
 )
 _USUAL_FOLDERS = ("", "raw", "MNIST/raw", "FashionMNIST/raw")
 
@@ -32,10 +34,11 @@ def is_idx_name(path: Path) -> bool:
 def _sets_in(folder: Path) -> dict[str, Files]:
     """The folder's data sets, by their prefix. Some archives unpack each file into a folder."""
     sets: dict[str, Files] = {}
-    for path in sorted([*folder.glob("*"), *folder.glob("*-ubyte*/*")]):  # unpacked before .gz
+    paths = [*folder.glob("*"), *folder.glob("*ubyte*/*")]
+    for path in sorted(paths, key=lambda path: (len(str(path)), path)):  # the plainest name first
         if (match := _NAME.fullmatch(path.name)) and path.is_file():
-            side = "x" if match["part"] == "images" else "y"
-            split = "train" if match["split"] == "train" else "test"
+            side = "x" if match["part"].lower() == "images" else "y"
+            split = "train" if match["split"].lower() == "train" else "test"
             sets.setdefault(match["prefix"], {}).setdefault(f"{side}_{split}", path)
     return sets
 
@@ -46,7 +49,7 @@ def find_files(root: Path) -> Files:
 
 
 def _only_set_under(root: Path) -> Files:
-    folders = [root, root / "raw", root / "gzip", *root.glob("*/raw")]
+    folders = [root, root / "raw", root / "gzip", *root.glob("*/raw"), *root.glob("*/raw/gzip")]
     sets = [files for folder in folders for files in _sets_in(folder).values()]
     if len(sets) > 1:
         examples = sorted(str(min(files.values())) for files in sets)

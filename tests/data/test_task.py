@@ -136,6 +136,11 @@ def spelled(pattern, test="t10k"):
         ("KMNIST/raw", spelled("{}-ubyte"), False),
         (".", spelled("{}-ubyte"), True),
         (".", spelled("{}-ubyte", "test"), False),
+        ("EMNIST/raw/gzip", spelled("emnist-digits-{}-ubyte.gz", "test"), False),
+        # Were the test files passed over, the task would have no test split, and no error.
+        (".", spelled("{}-ubyte")[:2] + spelled("{}-ubyte (1).gz")[2:], False),
+        (".", spelled("{}-ubyte")[:2] + spelled("{}_ubyte")[2:], False),
+        (".", spelled("{}-ubyte", "T10K"), False),
     ],
 )
 def test_the_names_and_folders_of_mnists_relatives(tmp_path, subfolder, names, wrap):
