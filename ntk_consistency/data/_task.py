@@ -29,7 +29,8 @@ class Task(eqx.Module):
 def load_task(path: str | os.PathLike[str], *, classes: Sequence[Any] | None = None) -> Task:
     """Read two classes of a data set, with each example flattened and scaled to norm 1.
 
-    It warns if there is a test split that lacks one of the classes.
+    A test split that lacks one of the classes is an error if it has labels that the training split
+    has not, and otherwise gets a warning.
 
     Args:
         path: A folder of IDX files, or one of its files if it holds several data sets. Or an .npz
@@ -39,15 +40,17 @@ def load_task(path: str | os.PathLike[str], *, classes: Sequence[Any] | None = N
             or, where the data has only two labels, those two with the larger as +1.
     """
     task, gap = read_task(path, classes)
-    if gap:
+    if isinstance(gap, Warning):
         warnings.warn(gap, stacklevel=2)
+    elif gap:
+        raise gap
     return task
 
 
 def read_task(
     path: str | os.PathLike[str], classes: Sequence[Any] | None
-) -> tuple[Task, str | None]:
-    """The task, and a sentence if its test split lacks a class."""
+) -> tuple[Task, Exception | None]:
+    """The task, and an error or a warning if its test split lacks a class."""
     path = Path(path).expanduser()
     if not path.exists():
         raise ValueError(f"{path} does not exist. Pass a folder of IDX files, or an .npz file.")
@@ -65,14 +68,15 @@ def read_task(
             f"{x_test.shape[1]}. Both must come from one data set."
         )
     task = Task(*_select(path, x, y, pair), *_select(path, x_test, y_test, pair))
-    return task, _missing_class(path, np.unique(y_test).tolist(), pair)
+    return task, _missing_class(path, np.unique(y).tolist(), np.unique(y_test).tolist(), pair)
 
 
-def _missing_class(path: Path, test_labels: list[Any], pair: list[Any]) -> str | None:
+def _missing_class(path: Path, labels: list, test_labels: list, pair: list) -> Exception | None:
     missing = [repr(label) for label in pair if label not in test_labels]
     if not (test_labels and missing):
         return None
-    return (
+    # Rows whose label is coded in another way would be dropped, or taken for the other class.
+    return (UserWarning if set(test_labels) <= set(labels) else ValueError)(
         f"The test split of {path} has no example of class {' or '.join(missing)}: its labels are "
         f"{test_labels[:20]}. Check that both splits code their labels in the same way."
     )

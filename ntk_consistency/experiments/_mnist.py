@@ -162,7 +162,7 @@ def mnist_runs(
 def _load(path: FilePath, pair: Sequence[Any]) -> Task:
     task, gap = read_task(path, pair)
     if gap:  # a test error on one class would pass for a result
-        raise ValueError(gap)
+        raise ValueError(str(gap))
     return task
 
 

@@ -205,8 +205,14 @@ def test_a_class_may_be_written_as_text(tmp_path, labels, classes):
 
 
 @pytest.mark.parametrize("test_labels", [[1, 0], ["1", "-1"]])
-def test_labels_coded_twice_get_a_warning(tmp_path, test_labels):
+def test_labels_coded_twice_are_refused(tmp_path, test_labels):
     arrays = {"x_train": np.eye(2), "y_train": [1, -1], "x_test": np.eye(2), "y_test": test_labels}
     np.savez(tmp_path / "data.npz", **arrays)
-    with pytest.warns(UserWarning, match="test split .* no example of class .*-1"):
+    with pytest.raises(ValueError, match=r"test split .* no example of class .*-1"):
         load_task(tmp_path / "data.npz", classes=(1, -1))
+
+
+def test_a_test_split_of_one_class_gets_a_warning(tmp_path):
+    np.savez(tmp_path / "data.npz", **ARRAYS | {"y_test": [3, 7, 3]})
+    with pytest.warns(UserWarning, match="no example of class 5"):
+        assert load_task(tmp_path / "data.npz").y_test.tolist() == [1, 1]
