@@ -110,6 +110,26 @@ def test_a_network_is_lipschitz_on_a_ball_around_it(most, verdict):
     assert ntk.verify(Lipschitz(most), method="draws").verdict == verdict
 
 
+@pytest.mark.parametrize(
+    ("build", "most"),
+    [
+        (lambda net: zoo.Tanh(signs=net.signs, init_weights=30 * net.init_weights), 0.5),
+        (
+            lambda net: jax.tree_util.Partial(lambda nets, x: nets[0](x) - nets[1](x), [net] * 2),
+            0.71,
+        ),
+    ],
+)
+def test_a_model_made_of_networks_is_lipschitz_on_a_ball_around_it(build, most):
+    model, x = build(plain.network(7, 3, seed=4, rho=1.0)), jnp.array([0.0, 0.6, -0.8])
+    worst = ntk.for_all(
+        lambda other: ntk.Inequality(jnp.abs(other(x) - model(x)), most),
+        sets.Ball(0.5, center=model),
+        key=jax.random.key(0),
+    )
+    assert 0 < worst.lhs <= most
+
+
 def test_the_worst_network_in_a_ball_moves_along_the_features():
     net, x = plain.network(6, 3, moved=0.1, frozen=True), np.array([0.6, 0.0, 0.8])
     worst = ntk.for_all(

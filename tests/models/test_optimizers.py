@@ -104,6 +104,21 @@ def test_an_optimizer_that_reads_the_weights_sees_w(optimizer):
     assert_allclose(train(net, optimizer).last.weights, path[-1], rtol=0, atol=1e-12)
 
 
+@pytest.mark.parametrize(
+    "optimizer",
+    [
+        lambda step_size: optax.novograd(step_size, weight_decay=0.1),
+        lambda step_size: optax.chain(optax.scale_by_param_block_norm(), optax.sgd(step_size)),
+    ],
+)
+@pytest.mark.parametrize("frozen", [False, True])
+def test_a_network_that_has_moved_is_seen_as_w(optimizer, frozen):
+    net = plain.network(6, 3, moved=0.3, frozen=frozen)
+    problem = net.weights, lambda weights, x: net.with_weights(weights)(x), X, Y
+    _, path = by_hand.descend(*problem, optimizer(0.1), steps=3)
+    assert_allclose(train(net, optimizer).last.weights, path[-1], rtol=0, atol=1e-12)
+
+
 def test_a_subclass_inside_another_model_is_seen_as_w_too():
     base = plain.network(5, 3, moved=0.1)
     net = zoo.Tanh(signs=base.signs, init_weights=base.init_weights, rho=base.rho)
@@ -144,7 +159,11 @@ def galore(step_size):
 @pytest.mark.parametrize("optimizer", [galore, adam_without_none])
 @pytest.mark.parametrize(
     "build",
-    [lambda: zoo.mlp(3, 4, 1), lambda: zoo.layer(eqx.nn.Linear, 3, "scalar", use_bias=False)],
+    [
+        lambda: zoo.mlp(3, 4, 1),
+        lambda: zoo.layer(eqx.nn.Linear, 3, "scalar", use_bias=False),
+        lambda: zoo.Function({"w": zoo.rows(4, 3), "n": 2}, lambda p, x: sum(p["w"] @ x) / p["n"]),
+    ],
 )
 def test_an_optimizer_that_cannot_take_none_trains_any_model(build, optimizer):
     model = build()
