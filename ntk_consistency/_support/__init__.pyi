@@ -42,4 +42,5 @@ from ._settings import claim_settings as claim_settings
 from ._settings import standard_settings as standard_settings
 from ._settings import tracing_afresh as tracing_afresh
 from ._trainable import PartlyFixed as PartlyFixed
+from ._trainable import moving_mask as moving_mask
 from ._trainable import parameter_mask as parameter_mask

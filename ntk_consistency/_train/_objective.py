@@ -25,7 +25,7 @@ from .._model import (
     unchecked_copy,
 )
 from .._model import loss as logistic_loss
-from .._support import dot, first_line, norm
+from .._support import dot, first_line, moving_mask, norm, parameter_mask
 
 Loss = Callable[[Array, Array], Any]
 Scalar = Float[Array, ""]
@@ -61,6 +61,10 @@ class Objective(eqx.Module):
     def evaluate(self, point: PyTree, needs_gradient: Bool[Array, ""]) -> tuple[Scalar, PyTree]:
         """The risk, and its gradient, which may be anything unless `needs_gradient`."""
 
+    def allowed(self, updates: PyTree) -> PyTree:
+        """The updates, without those of arrays that are held fixed."""
+        return updates
+
     def _weighted_loss(self, logits: Array, y: Array, weight: Array) -> Scalar:
         losses = logistic_loss(y * logits) if self.loss is None else self.loss(logits, y)
         return dot(weight, jnp.asarray(losses, weight.dtype))
@@ -80,6 +84,10 @@ class ModelObjective(Objective):
 
     def weights(self, point: PyTree) -> PyTree:
         return parameter_values(eqx.combine(point, self.model))
+
+    def allowed(self, updates: PyTree) -> PyTree:
+        moves = eqx.filter(moving_mask(self.model, self.sample.x[0]), parameter_mask(self.model))
+        return jax.tree.map(lambda u, is_free: u if is_free else jnp.zeros_like(u), updates, moves)
 
     def iterate(self, point: PyTree) -> Model:
         model = eqx.combine(point, split_model(self.model)[1])

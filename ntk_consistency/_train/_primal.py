@@ -56,7 +56,7 @@ class PrimalDescent(Descent):
 
         # The point takes the update, as the weights would round a small one away.
         updates, memory = self.optimizer.step(weights, memory, risk_at, followed_risk, gradient)
-        point = optax.apply_updates(state.point, updates)
+        point = optax.apply_updates(state.point, self.objective.allowed(updates))
         return risk, State(point, self.objective.distance(point), (memory, place))
 
     def iterate(self, point: PyTree, distance: Float[Array, ""]) -> Any:

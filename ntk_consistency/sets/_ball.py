@@ -1,5 +1,6 @@
 """A ball around an array or a pytree."""
 
+import contextlib
 import numbers
 from typing import Any, Literal
 
@@ -9,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, PyTree
 
-from .._support import as_number, parameter_mask
+from .._support import as_number, moving_mask, parameter_mask
 from ._regions import Balls, Product, Region, Vectors
 from ._set import Set, as_finite, as_shape
 
@@ -21,14 +22,16 @@ class Ball(Set):
         radius: At least 0.
         center: An array, or any pytree such as an Equinox model, whose parameters then move
             together. They are what `train` would train: its floating-point arrays, but of a
-            `Network` only W, and never an `eqx.nn.State`. By default, zeros of `shape`.
+            `Network` only W, and never an `eqx.nn.State`. In a model that takes a vector, an array
+            behind `stop_gradient` stays too. By default, zeros of `shape`.
         shape: Of the points, if there is no `center`.
         norm: `"l2"` limits the root of the sum of all squared moves (for a matrix, the Frobenius
             norm). `"rows"` limits that of each row, along the last axis, by itself.
     """
 
     radius: Any
-    center: PyTree
+    _moving: PyTree
+    _rest: PyTree
     norm: str = eqx.field(static=True)
 
     def __init__(
@@ -43,13 +46,18 @@ class Ball(Set):
                 f"Ball's norm must be 'l2' or 'rows', but is {norm!r}. For the max norm, use a Box."
             )
         self.radius, self.norm = as_number("Ball's radius", radius, least=0), norm
-        self.center = _as_center(center, None if shape is None else as_shape("Ball", shape))
+        center = _as_center(center, None if shape is None else as_shape("Ball", shape))
+        self._moving, self._rest = _split(center)
+
+    @property
+    def center(self) -> PyTree:
+        return eqx.combine(self._moving, self._rest)
 
     def _arrays(self) -> list[Array]:
-        return list(map(jnp.asarray, jax.tree.leaves(_moving(self.center))))
+        return list(map(jnp.asarray, jax.tree.leaves(self._moving)))
 
     def _region(self) -> Region:
-        shapes = list(map(np.shape, jax.tree.leaves(_moving(self.center))))
+        shapes = list(map(np.shape, jax.tree.leaves(self._moving)))
         sizes = [int(np.prod(shape)) for shape in shapes]
         if self.norm == "l2":
             return Balls(sum(sizes), sum(sizes))
@@ -57,7 +65,7 @@ class Ball(Set):
         return Product.of(list(map(Balls, sizes, widths)))
 
     def _point(self, coordinates: Vectors) -> PyTree:
-        arrays, structure = self._arrays(), jax.tree.structure(_moving(self.center))
+        arrays, structure = self._arrays(), jax.tree.structure(self._moving)
         pieces = jnp.split(coordinates, np.cumsum([a.size for a in arrays[:-1]], dtype=int))
         reach = self._reach(arrays)
         if reach.ndim:
@@ -66,7 +74,7 @@ class Ball(Set):
             (array + reach * piece.reshape(array.shape)).astype(array.dtype)
             for array, piece in zip(arrays, pieces, strict=True)
         ]
-        return eqx.combine(jax.tree.unflatten(structure, moved), self.center)
+        return eqx.combine(jax.tree.unflatten(structure, moved), self._rest)
 
     def _reach(self, arrays: list[Array]) -> Array:
         """The radius, less what adding a move to the centre can be rounded by."""
@@ -83,9 +91,26 @@ class Ball(Set):
         return jnp.all(jnp.array(finite)) & (self.radius >= 0)
 
 
-def _moving(center: PyTree) -> PyTree:
-    """The parameters that have entries, with `None` for all else."""
-    return eqx.filter(eqx.filter(center, parameter_mask(center)), lambda leaf: leaf.size > 0)
+def _split(center: PyTree) -> tuple[PyTree, PyTree]:
+    """The parameters that have entries, and all else."""
+    mask = jax.tree.map(lambda moves, leaf: moves and leaf.size > 0, _mask(center), center)
+    moving, rest = eqx.partition(center, mask)
+    if not (leaves := jax.tree.leaves(moving)):
+        raise ValueError(f"Ball's center holds no floating-point array to move: {center!r}.")
+    if any(map(np.iscomplexobj, leaves)):
+        raise ValueError("Ball's center must be real. Hold real and imaginary parts apart.")
+    for leaf in leaves:
+        as_finite("Ball's center", leaf)
+    return moving, rest
+
+
+def _mask(center: PyTree) -> PyTree:
+    """What a model holds fixed shows only in a call, so try vectors as long as its axes."""
+    arrays = filter(eqx.is_inexact_array, jax.tree.leaves(center) if callable(center) else [])
+    for shape, dtype in dict.fromkeys(((d,), a.dtype) for a in arrays for d in a.shape or [1]):
+        with contextlib.suppress(Exception):  # the user's code can raise anything
+            return moving_mask(center, jax.eval_shape(lambda s=shape, t=dtype: jnp.zeros(s, t)))
+    return parameter_mask(center)
 
 
 def _as_center(center: PyTree, shape: tuple[int, ...] | None) -> PyTree:
@@ -106,11 +131,4 @@ def _as_center(center: PyTree, shape: tuple[int, ...] | None) -> PyTree:
         return array if shape is None else array + np.zeros(shape, array.dtype)
     if shape is not None:
         raise ValueError(f"Ball's center is a pytree, which has no shape {shape}. Leave out shape.")
-    moving = jax.tree.leaves(_moving(center))
-    if any(map(np.iscomplexobj, moving)):
-        raise ValueError("Ball's center must be real. Hold real and imaginary parts apart.")
-    if not moving:
-        raise ValueError(f"Ball's center holds no floating-point array to move: {center!r}.")
-    for leaf in moving:
-        as_finite("Ball's center", leaf)
     return center

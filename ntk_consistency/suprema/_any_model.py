@@ -18,7 +18,7 @@ from .._model import (
     split_model,
     takes_one_row,
 )
-from .._support import as_number, standard_settings
+from .._support import as_number, moving_mask, standard_settings
 from ..sets import Ball, Set
 from ._supremum import Supremum
 
@@ -30,15 +30,16 @@ def searched_linearization_error(model: Model, radius: Any, x: Any) -> Supremum:
     `x` is one input, a set of inputs, or `None` for the unit ball.
     """
     dtype, origin = model_dtype("net", model), origin_of(model)
-    center, rest = split_model(origin)
-    over: dict[str, Set] = {"parameters": Ball(as_number("radius", radius, least=0), center=center)}
-    if x is None or isinstance(x, Set):
-        over["x"] = Ball(1.0, shape=_dimension(model)) if x is None else x
+    x = Ball(1.0, shape=_dimension(model)) if x is None else x
+    over: dict[str, Set] = {"x": x} if isinstance(x, Set) else {}
+    example = _as_one_example(model, x._point(jnp.zeros(x._region().size)) if over else x)
+    require_scalar_output(model, example[None])
+    center, rest = eqx.partition(origin, moving_mask(origin, example))
+    over["parameters"] = Ball(as_number("radius", radius, least=0), center=center)
 
     def error(point: dict[str, Any]) -> Inequality:
         moved = eqx.combine(point["parameters"], rest)
         row = _as_one_example(model, point.get("x", x))
-        require_scalar_output(model, row[None])
         gap = jnp.abs(moved(row) - Linearized(moved, origin)(row)).reshape(())
         return Inequality(gap, 0.0, witness=(point["parameters"], row))
 
