@@ -235,3 +235,17 @@ def test_bad_input_to_either_descent(problem, change, message):
 def test_bad_options(problem, call, message):
     with pytest.raises(ValueError, match=message):
         call(*problem)
+
+
+def test_a_temperature_at_which_rounding_would_swamp_the_steps_is_refused():
+    x, y = plain.sample(7, 2)
+
+    def last_risk(rho, dtype):
+        net = ntk.init_network(jax.random.key(0), m=16, d=2, rho=rho, dtype=dtype, symmetric=True)
+        return ntk.train(net, x, y, steps=5).risks[-1]
+
+    with jax.enable_x64(True):
+        assert_allclose(last_risk(1e5, np.float32), last_risk(1e8, np.float64), atol=0.01)
+        for rho, dtype in [(1e6, np.float32), (1e8, np.float32), (1e16, np.float64)]:
+            with pytest.raises(ValueError, match=r"rounding the weights.*smaller rho"):
+                last_risk(rho, dtype)

@@ -6,10 +6,11 @@ from typing import Any, TypeVar
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
 import optax
 from jax.sharding import Mesh
-from jaxtyping import PRNGKeyArray, PyTree
+from jaxtyping import Array, PRNGKeyArray, PyTree
 
 from .._engines import Sample, choose_engine
 from .._model import (
@@ -74,7 +75,8 @@ def train(
         x: Examples along the first axis. At the default step size, rows must have norm at most 1.
         y: Labels: ±1, 0/1 or booleans. With a `loss`, any real numbers, which reach it unchanged.
         steps: The number of steps t.
-        step_size: η, or an Optax schedule. For a `Network` it is 4/ρ² by default.
+        step_size: η, or an Optax schedule. For a `Network` it is 4/ρ² by default, or less for
+            a `loss` that curves more than the logistic one.
         loss: From vectors `(outputs, y)` to one loss for each example, such as `optax.l2_loss`.
         batch_size: The examples in a step; by default all. `risks` is still that of all of them.
         key: Shuffles the examples for `batch_size`, anew in each epoch.
@@ -102,7 +104,7 @@ def train(
     if loss is not None:
         require_loss(loss, sample)
     plan = as_plan(steps, radius, stop_at_radius, monitor, dtype)
-    step_size = _default_step_size(net, x) if step_size is None else step_size
+    step_size = _default_step_size(net, x, loss, sample.y) if step_size is None else step_size
     stepper = as_optimizer(optimizer, step_size, dtype)
     batches, mesh = _as_batches(batch_size, key, len(rows)), as_mesh(mesh)
     if isinstance(net, Network):
@@ -118,6 +120,8 @@ def train(
             return train_in_dual(network, sample, stepper.step_size, plan, progress)  # pyright: ignore
     else:
         objective = ModelObjective, _for_model(net, sample, loss, bool(frozen), mesh)
+    if isinstance(net, Network):
+        _require_steps_above_rounding(net, dtype)
     if not (is_built_in and is_paper_network(net)):
         plan = plan._replace(calls_users_code=True)
     arguments, plan = replicate(((*objective, stepper, batches), plan), mesh)
@@ -150,14 +154,19 @@ def _for_model(
     return model, sample, loss, frozen and not isinstance(model, Linearized), mesh
 
 
-def _default_step_size(net: Any, x: Any) -> Any:
+def _default_step_size(net: Any, x: Any, loss: Loss | None, y: Array) -> Any:
     if not isinstance(net, Network):
         raise ValueError(
             f"The paper's step size, 4/ρ², is for its own network, so a {type(net).__name__} needs "
             "one. Pass step_size=, as a number or an Optax schedule."
         )
     require_unit_ball("x", as_rows("x", x), otherwise=", or choose a step_size yourself")
-    return 4 / jax.lax.stop_gradient(net.rho) ** 2
+    curvature = 0.25  # the logistic loss's
+    if loss is not None:
+        slopes = jax.grad(lambda outputs: jnp.sum(loss(outputs, y)))
+        bends = (slopes(jnp.ones_like(y)) - slopes(-jnp.ones_like(y))) / 2
+        curvature = jnp.max(bends, where=jnp.isfinite(bends), initial=curvature)
+    return jax.lax.stop_gradient(1 / curvature / net.rho**2)
 
 
 def _as_batches(batch_size: Any, key: Any, n: int) -> Batches | None:
@@ -179,4 +188,14 @@ def _require_start_inside(net: Network, radius: Any) -> None:
         raise ValueError(
             f"net starts {distance:g} from W₀, outside radius = {radius:g}, so there may be no "
             "iterate to select. Raise the radius, or start from W₀."
+        )
+
+
+def _require_steps_above_rounding(net: Network, dtype: np.dtype) -> None:
+    """Outside the dual, f is computed from the rounded sum W₀ + displacement."""
+    if not is_traced(net.rho) and (error := float(net.rho) * np.finfo(dtype).eps) > 0.05:
+        raise ValueError(
+            f"At rho = {float(net.rho):g}, rounding the weights to {dtype} moves each logit by "
+            f"about {error:.1g}. Use a smaller rho, a float64 network inside "
+            "`with jax.enable_x64(True):`, or train_limit."
         )

@@ -65,6 +65,24 @@ def test_the_papers_network_with_another_loss_batches_and_a_schedule(engine, d):
     assert_same(run.last.weights, path[-1])
 
 
+@pytest.mark.parametrize(
+    ("loss", "step_size"),
+    [
+        (optax.squared_error, 0.5),
+        (optax.l2_loss, 1.0),
+        (lambda f, y: 10 * optax.huber_loss(f, y), 0.2),
+        (lambda f, y: jax.nn.softplus(-y * f), 4.0),
+    ],
+)
+def test_the_default_step_suits_the_curvature_of_the_loss(loss, step_size):
+    """On one input with every gate open, the kernel's eigenvalue is as large as it can be."""
+    net = ntk.Network(signs=[1], init_weights=[[5.0]], rho=0.5)
+    run = ntk.train(net, [[1.0]], [1.0], steps=6, loss=loss)
+    given = ntk.train(net, [[1.0]], [1.0], steps=6, loss=loss, step_size=step_size / 0.5**2)
+    assert_same(run.risks, given.risks)
+    assert run.risks[-1] < run.risks[0]
+
+
 def test_weighted_batches_add_up_to_the_whole_gradient():
     model, weight = zoo.Function(jnp.zeros(3), jnp.dot), np.arange(11.0)
     options = {"loss": lambda outputs, y: -y * outputs, "step_size": 1.0, "sample_weight": weight}
