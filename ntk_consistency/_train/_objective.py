@@ -8,6 +8,7 @@ from typing import Any, Self
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array, Bool, Float, PyTree
 
@@ -25,7 +26,7 @@ from .._model import (
     unchecked_copy,
 )
 from .._model import loss as logistic_loss
-from .._support import dot, first_line, moving_mask, norm, parameter_mask
+from .._support import dot, first_line, is_traced, moving_mask, norm, parameter_mask
 
 Loss = Callable[[Array, Array], Any]
 Scalar = Float[Array, ""]
@@ -242,4 +243,15 @@ def require_loss(loss: Any, sample: Sample) -> None:
         raise ValueError(
             f"loss returns {losses.dtype}, which has no gradient to follow. Use a real-valued "
             "loss, and watch the error rate with a monitor."
+        )
+    with jax.ensure_compile_time_eval():  # the middle example, between two sets of neighbours
+        pairs = np.array(
+            [[[0.1, 0.5, 0.7], [0, 1, 0]], [[0.8, 0.5, 0.9], [1, 1, 1]]], examples.dtype
+        )
+        middle = [loss(*jnp.asarray(pair))[1] for pair in pairs]
+    if not is_traced(middle) and not np.isclose(*middle, equal_nan=True):
+        raise ValueError(
+            "loss gives one example a result that depends on the others, but it meets them in "
+            "batches, tiles or another order. Compute a mean or a class weight beforehand, and "
+            "pass weights as sample_weight."
         )
