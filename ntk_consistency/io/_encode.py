@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import functools
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -72,7 +73,7 @@ class Encoder:
         if (fields := _fields_of(value)) is not None:
             return named("object", fields)
         if self.is_inside_model:  # its code comes back through `load(like=)`
-            return getattr(value, "__name__", type(value).__name__)
+            return _name_of(value)
         self.described.append(type(value).__name__)
         return describe(value)
 
@@ -118,6 +119,15 @@ class Encoder:
 
 def is_model(value: Any) -> bool:
     return callable(value) and any(map(eqx.is_inexact_array, jax.tree.leaves(value)))
+
+
+def _name_of(value: Any) -> str:
+    if isinstance(value, functools.partial):
+        keywords = (f"{key}={_name_of(part)}" for key, part in sorted(value.keywords.items()))
+        return f"partial({', '.join([*map(_name_of, (value.func, *value.args)), *keywords])})"
+    if isinstance(value, int | float | str):
+        return str(value)
+    return getattr(value, "__name__", type(value).__name__)
 
 
 def _fields_of(value: Any) -> dict[str, Any] | None:

@@ -1,6 +1,5 @@
 """Putting a saved model's arrays back into the user's class, which supplies the code."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -24,19 +23,30 @@ class Restorer:
             raise MismatchError(
                 f"like must be a model built as the saved one was, but is a {type(like).__name__}."
             )
-        encoder = Encoder()
-        self.like, self.names_seen, self.differences = like, set(), []
-        self.parts = _parts(decode(encoder.encode(like), encoder.arrays.__getitem__))
+        self.like, self.names_seen = like, set()
 
     def __call__(self, name: str, stand_in: Any) -> Any:
         self.names_seen.add(name)
         if name != type(self.like).__name__:
             return stand_in
-        self._compare(_parts(stand_in))
-        return jax.tree.map_with_path(
+        saved = _parts(stand_in)
+        if unmatched := sorted(saved.keys() ^ _parts(_as_saved(self.like)).keys()):
+            raise MismatchError(
+                f"like is built differently from the saved model: only one of them has "
+                f"{unmatched[0]}. Build it with the same layers, or leave out like to see them."
+            )
+        model = jax.tree.map_with_path(
             lambda path, leaf: _follow(stand_in, path) if eqx.is_array_like(leaf) else leaf,
             self.like,
         )
+        for path, given in _parts(_as_saved(model)).items():
+            if not _may_be_same(saved[path], given):
+                raise MismatchError(
+                    f"The model was saved with {path} = {saved[path]!r}, but like has {given!r}, "
+                    "so it would compute something else. Build like as the saved model was built. "
+                    "If a function was only renamed, set its __name__ to the saved one."
+                )
+        return model
 
     def finish(self) -> None:
         """Once the whole file is read."""
@@ -47,23 +57,18 @@ class Restorer:
                 f"like is a {name}, but the file's models are of other classes ({held}). Pass one "
                 "of those, or leave out like."
             )
-        if self.differences:
-            warnings.warn(
-                f"The model was saved with {self.differences[0]}. It may not compute what it did. "
-                "Build like as the saved model was built.",
-                stacklevel=3,
-            )
 
-    def _compare(self, saved: dict[str, Any]) -> None:
-        if unmatched := sorted(saved.keys() ^ self.parts.keys()):
-            raise MismatchError(
-                f"like is built differently from the saved model: only one of them has "
-                f"{unmatched[0]}. Build it with the same layers, or leave out like to see them."
-            )
-        for path, value in saved.items():
-            given = self.parts[path]
-            if not (eqx.is_array(value) or eqx.is_array(given) or repr(value) == repr(given)):
-                self.differences.append(f"{path} = {value!r}, but like has {given!r}")
+
+def _as_saved(model: Any) -> Any:
+    encoder = Encoder()
+    return decode(encoder.encode(model), encoder.arrays.__getitem__)
+
+
+def _may_be_same(saved: Any, given: Any) -> bool:
+    if eqx.is_array(saved) or eqx.is_array(given):
+        return True
+    # Version 0.1 wrote a partial function without its arguments.
+    return repr(saved) == repr(given) or (saved == "partial" and str(given).startswith("partial("))
 
 
 def _parts(stand_in: Any) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """A model of the user's own is saved as its arrays, and restored into the user's class."""
 
+import functools
+
 import chex
 import equinox as eqx
 import jax
@@ -70,5 +72,34 @@ def test_a_like_that_does_not_fit_is_named(path):
         ntk.io.load(path, like=zoo.tied())
     with pytest.raises(ValueError, match="like must be a model"):
         ntk.io.load(path, like=eqx.nn.MLP)
-    with pytest.warns(UserWarning, match="activation = 'relu', but like has 'tanh'"):
+    with pytest.raises(ValueError, match="activation = 'relu', but like has 'tanh'"):
         ntk.io.load(path, like=zoo.mlp(activation=jnp.tanh))
+
+
+def leaky(slope):
+    return zoo.mlp(activation=functools.partial(jax.nn.leaky_relu, negative_slope=slope))
+
+
+def strided(stride):
+    return zoo.layer(eqx.nn.Conv1d, 1, 1, 2, stride=stride)
+
+
+@pytest.mark.parametrize(("build", "saved", "other"), [(leaky, 0.1, 0.3), (strided, 1, 2)])
+def test_a_like_with_another_setting_is_refused(path, build, saved, other):
+    ntk.io.save(path, build(saved))
+    assert callable(ntk.io.load(path, like=build(saved)))
+    with pytest.raises(ValueError, match=f"saved with .*{saved}.* like has .*{other}"):
+        ntk.io.load(path, like=build(other))
+
+
+def test_a_setting_that_is_a_leaf_comes_from_the_file(path):
+    ntk.io.save(path, zoo.Function([jnp.ones(2), 0.5], max))
+    assert ntk.io.load(path, like=zoo.Function([jnp.zeros(2), 0.25], max)).parameters[1] == 0.5
+
+
+def test_a_partial_function_that_was_saved_without_its_arguments_still_loads(path):
+    def partial(x):
+        return x
+
+    ntk.io.save(path, zoo.mlp(activation=partial))
+    assert callable(ntk.io.load(path, like=leaky(0.1)))
