@@ -241,7 +241,8 @@ def test_a_temperature_at_which_rounding_would_swamp_the_steps_is_refused():
     x, y = plain.sample(7, 2)
 
     def last_risk(rho, dtype):
-        net = ntk.init_network(jax.random.key(0), m=16, d=2, rho=rho, dtype=dtype, symmetric=True)
+        twins = np.repeat(plain.sample(8, 2, seed=3)[0], 2, axis=0).astype(dtype)
+        net = ntk.Network(signs=[1, -1] * 8, init_weights=twins, rho=rho)
         return ntk.train(net, x, y, steps=5).risks[-1]
 
     with jax.enable_x64(True):
