@@ -248,7 +248,7 @@ def require_loss(loss: Any, sample: Sample) -> None:
         pairs = np.array(
             [[[0.1, 0.5, 0.7], [0, 1, 0]], [[0.8, 0.5, 0.9], [1, 1, 1]]], examples.dtype
         )
-        middle = [loss(*jnp.asarray(pair))[1] for pair in pairs]
+        middle = [jnp.asarray(loss(*jnp.asarray(pair)))[1] for pair in pairs]
     if not is_traced(middle) and not np.isclose(*middle, equal_nan=True):
         raise ValueError(
             "loss gives one example a result that depends on the others, but it meets them in "
