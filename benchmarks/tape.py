@@ -5,7 +5,6 @@
 
 from scipy import stats
 
-from ntk_consistency._support import claim_settings
 from corpus.samplers import DRAWS, SAMPLERS, VARIANTS, both_laws
 from ntk_consistency._support import claim_settings
 

@@ -7,7 +7,6 @@ from jax import random
 
 import ntk_consistency as ntk
 from ntk_consistency._claims._program import program_of
-from ntk_consistency._support import claim_settings
 
 DRAWS = 100_000
 

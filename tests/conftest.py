@@ -1,5 +1,4 @@
 import contextlib
-import os
 
 import jax
 import pytest
@@ -15,12 +14,16 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# Tests are small, so their time is compile time. Ask XLA for less optimisation.
-jax.config.update("jax_disable_most_optimizations", True)
-if jax.__version_info__ < (0, 11):  # later versions have only the slower code generator
-    os.environ["XLA_FLAGS"] = (
-        f"{os.environ.get('XLA_FLAGS', '')} --xla_cpu_use_fusion_emitters=false"
-    )
+VERDICTS = ("claims", "checks", "release")  # these folders run the machine code that users run
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _optimisation(request):
+    """The other tests are small, so their time is compile time. They ask XLA for less."""
+    is_as_users_run = request.path.parent.name in VERDICTS
+    if jax.config.read("jax_disable_most_optimizations") == is_as_users_run:
+        jax.config.update("jax_disable_most_optimizations", not is_as_users_run)
+        jax.clear_caches()
 
 
 @pytest.fixture

@@ -100,10 +100,7 @@ def _paper(
     if data is not None:
         task, _ = read_task(data, classes)  # the test split is not used
         cases, skipped = on_task(cases, task)
-    return [
-        Instance(case.claim, case.label, case.expected, options={"method": case.method})
-        for case in cases
-    ], skipped
+    return [Instance(case.claim, case.label, case.expected) for case in cases], skipped
 
 
 def _is_surprise(instance: "Instance", result: "Result") -> bool:

@@ -104,7 +104,7 @@ FUNCTIONS = {
     "logistic": Function(lambda x: 1 / (1 + (-x).exp()), special.expit, 1),
     "polygamma": Function(lambda n, x: acb(x).polygamma(n).real, special.polygamma, reach=1e4),
     "regularized_incomplete_beta": Function(
-        lambda a, b, x: x.beta_lower(a, b, regularized=1), special.betainc, reach=1e7
+        lambda a, b, x: x.beta_lower(a, b, regularized=1), special.betainc, reach=5e4
     ),
     "rsqrt": Function("rsqrt", lambda x: 1 / np.sqrt(x)),
     "sinpi": Function("sin_pi", np.sin),

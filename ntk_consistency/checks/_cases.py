@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from .._claims import Claim, Verdict
 
@@ -11,9 +11,6 @@ class Case(NamedTuple):
     claim: Claim
     expected: Verdict = Verdict.holds
     label: str = ""
-    # "draws" where a search could afford only a few hundred evaluations, at several seconds of
-    # compiling. `falsify` searches those too.
-    method: Literal["auto", "draws"] = "auto"
 
 
 class Hunt(NamedTuple):

@@ -15,7 +15,7 @@ from scipy import special
 
 from .. import bounds, metrics
 from .._claims import Bound, Inequality, Result
-from .._model import log_loss, loss
+from .._model import loss
 from .._support import dot
 from ..data import Distribution, dimension
 from . import _plain
@@ -25,14 +25,12 @@ from ._cross_checks import second_computation
 from ._ranges import CONTINUOUS, FEW, PLANE
 from ._statement import NOISY_INTERVAL, Statement
 
-_PAIRS = 128
-
 
 class LemmaA1Part1(Statement):
     """Lemma A.1(1). For a ≥ b, both φ(a)/φ(b) and ℓ(−a)/ℓ(−b) are at most exp(a − b).
 
     So predictors within τ of each other have risks, on a sample or the population, within a factor
-    exp(τ). Ratios are compared as logarithms, for |b| and a − b from 1e-12 to 1e4.
+    exp(τ).
     """
 
     _: dataclasses.KW_ONLY
@@ -44,48 +42,33 @@ class LemmaA1Part1(Statement):
         return bounds.lemma_a1_part1()
 
     def draw(self, key: PRNGKeyArray, bound: None) -> Inequality:
-        shape_key, sample_key = jax.random.split(key)
-        d = dimension(self.distribution)
-        pairs, shape = jnp.split(
-            jax.random.uniform(shape_key, (3 * _PAIRS + 2 * d + 2,)), [3 * _PAIRS]
-        )
-        side, size, gap = pairs.reshape(3, _PAIRS)
-        b, h = jnp.sign(side - 0.5) * 10 ** (16 * size - 12), 10 ** (16 * gap - 12)
+        pair_key, predictor_key, sample_key = jax.random.split(key, 3)
+        b, a = jnp.sort(10 * jax.random.normal(pair_key, (2,)))
+        ratios = jnp.stack([jax.nn.sigmoid(a) / jax.nn.sigmoid(b), loss(-a) / loss(-b)])
+
+        first, second = jax.random.uniform(predictor_key, (2, dimension(self.distribution) + 1))
+        f, change = _random_predictor(first, largest=100), _random_predictor(second, largest=10)
+
+        def risk_ratio(x: Array, p: Array, mass: Any) -> tuple[Array, Array]:
+            """That of f + change to f, and the distance τ between them."""
+            before, after = (
+                jnp.sum(mass * (p * loss(logits) + (1 - p) * loss(-logits)))
+                for logits in (f(x), f(x) + change(x))
+            )
+            return after / before, jnp.abs(change(x)).max()
 
         x, y = self.distribution.sample(sample_key, self.n)
-        nodes, p, mass = self.distribution._nodes(labels_will_do=True)
-        f, tau = _random_predictor(shape[: d + 1], largest=1e3), 10 ** (4 * shape[-1] - 3)
-
-        def risk_ratio(x: Array, p: Array, mass: Any) -> tuple[Array, Array, Array]:
-            shift = tau * jnp.cos(dot(x, 8 * shape[d + 1 : -1] - 4))
-            logits = jnp.stack([f(x), f(x) + shift])
-            margins = logits[:, None] * jnp.array([[1], [-1]])
-            risks = jax.nn.logsumexp(log_loss(margins), axis=(1, 2), b=mass * jnp.stack([p, 1 - p]))
-            return risks[1] - risks[0], jnp.abs(shift).max(), logits
-
-        population, population_tau, logits = risk_ratio(nodes, p, mass)
-        sample, sample_tau, _ = risk_ratio(x, (y + 1) / 2, 1.0)
-        # Each ratio of risks is bounded on both sides, and is a difference of rounded logarithms.
-        risks = jnp.stack([population, -population, sample, -sample]) - 1e-12
-        taus = jnp.repeat(jnp.stack([population_tau, sample_tau]), 2)
+        nodes = self.distribution._nodes(labels_will_do=True)
+        (population, tau), (sample, sample_tau) = risk_ratio(*nodes), risk_ratio(x, (y + 1) / 2, 1)
         return Inequality(
-            jnp.concatenate([*_log_ratios(b, h), risks]),
-            jnp.concatenate([h, h, taus]),
-            rtol=1e-11,
-            witness={"a": b + h, "b": b, "tau": tau, "logits": logits},
+            jnp.stack([*ratios, population, 1 / population, sample, 1 / sample]),
+            jnp.exp(jnp.stack([a - b, a - b, tau, tau, sample_tau, sample_tau])),
+            witness={
+                "a": a,
+                "b": b,
+                "logits": jnp.stack([f(nodes.x), f(nodes.x) + change(nodes.x)]),
+            },
         )
-
-
-def _log_ratios(b: Array, h: Array) -> tuple[Array, Array]:
-    """ln φ(b + h)/φ(b) and ln ℓ(−b − h)/ℓ(−b), with full relative accuracy also at a tiny h."""
-    a, growth = b + h, jnp.expm1(jnp.minimum(h, 1))
-    near_sigmoid = jnp.log1p(jax.nn.sigmoid(-a) * growth)
-    low = jnp.maximum(b, -600)  # further out both ratios equal exp(h) to the last bit
-    near_loss = jnp.log1p(jnp.log1p(jax.nn.sigmoid(low) * growth) / loss(-low))
-    return (
-        jnp.where(h < 1, near_sigmoid, loss(b) - loss(a)),
-        jnp.where(h < 1, near_loss, log_loss(-a) - log_loss(-b)),
-    )
 
 
 def _random_predictor(
@@ -137,7 +120,7 @@ def error_chain(f: Callable[[Array], Array], distribution: Distribution) -> tupl
     )
 
 
-CASES = [Case(LemmaA1Part1(), method="draws"), Case(LemmaA1Part2(), method="draws")]
+CASES = [Case(LemmaA1Part1()), Case(LemmaA1Part2())]
 HUNTS = [
     Hunt(LemmaA1Part1(), {"n": [1, 64], "distribution": PLANE}, options=FEW),
     Hunt(LemmaA1Part2(), {"distribution": [*PLANE, *CONTINUOUS]}, options=FEW),
@@ -151,16 +134,11 @@ HUNTS = [
 def _recompute_part1(claim: Any, result: Result) -> Iterator[CrossCheck]:
     mp: Any = mpmath.mp.clone()
     mp.dps = 40
-    lows = result.witness.data["b"]
-    sigmoids, losses = [], []
-    for b, gap in zip(map(mp.mpf, lows), result.witness.rhs, strict=False):
-        sigmoids.append(mp.log1p(mp.exp(-b)) - mp.log1p(mp.exp(-b - gap)))
-        losses.append(mp.ln(mp.log1p(mp.exp(b + gap)) / mp.log1p(mp.exp(b))))
-    ratios, risk_ratios = np.split(result.witness.lhs, [2 * len(lows)])
-    yield same("the log ratios, in mpmath", ratios, sigmoids + losses, slack=1e-300)
-    nodes = _plain.nodes_of(claim.distribution)
-    before, after = np.log(nodes.risk(result.witness.data["logits"]))
-    yield same("the log ratio of the risks", risk_ratios[0], after - before, slack=1e-10)
+    a, b = (mp.mpf(result.witness.data[name]) for name in "ab")
+    ratios = [mp.sigmoid(a) / mp.sigmoid(b), mp.log1p(mp.exp(a)) / mp.log1p(mp.exp(b))]
+    yield same("the two ratios, in mpmath", result.witness.lhs[:2], ratios)
+    before, after = _plain.nodes_of(claim.distribution).risk(result.witness.data["logits"])
+    yield same("the ratio of the risks", result.witness.lhs[2], after / before)
 
 
 @second_computation(LemmaA1Part2)

@@ -56,7 +56,7 @@ class LemmaA10(AboutRuns):
         return Inequality(distances.T + totals[0], start + totals[1:], witness=witness)
 
 
-CASES = [Case(LemmaA10(), label="η = 4/ρ²", method="draws")]
+CASES = [Case(LemmaA10(), label="η = 4/ρ²")]
 HUNTS = [Hunt(LemmaA10(), RUNS | {"step_size": decades(1e-9, 1e9)}, options=SOME)]
 
 

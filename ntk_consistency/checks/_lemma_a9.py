@@ -50,7 +50,7 @@ class LemmaA9(AboutRuns):
         )
 
 
-CASES = [Case(LemmaA9(), label="η up to 16/ρ²", method="draws")]
+CASES = [Case(LemmaA9(), label="η up to 16/ρ²")]
 HUNTS = [Hunt(LemmaA9(), RUNS | {"step_size": decades(1e-9, 1e9)}, options=SOME)]
 
 

@@ -18,7 +18,7 @@ from ._encode import Encoder
 from ._records import RECORDS
 from ._restore import MismatchError, Restorer
 
-FORMAT, VERSION, MANIFEST = "ntk-consistency", 2, "manifest.json"
+FORMAT, VERSION, MANIFEST = "ntk-consistency", 3, "manifest.json"
 
 
 def save(path: FilePath, obj: Any) -> None:

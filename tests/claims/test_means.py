@@ -90,7 +90,9 @@ def test_equal_means_are_seldom_decided_however_often_one_looks(law, has_support
 @pytest.mark.parametrize("make", [Mean, bounded, EagerMean])
 @pytest.mark.parametrize(("value", "verdict"), [(0.3, "refuted"), (0.7, "holds")])
 def test_a_mean_is_judged_and_not_single_draws(make, value, verdict):
-    result = ntk.verify(make(first, value))
+    if make is EagerMean:  # whose tail cannot be probed
+        assert 'method="draws"' in notes(ntk.verify(make(first, value)))
+    result = ntk.verify(make(first, value), method="draws" if make is EagerMean else "auto")
     means = result.evidence.means
     assert (result.verdict, result.evidence.method) == (verdict, "mean")
     assert means.lower < 0.5 - value < means.upper
@@ -201,7 +203,7 @@ def test_tightening_moves_the_support():
 def test_given_makes_the_mean_conditional():
     def upper_half(u, bound):
         return ntk.Inequality(
-            jnp.where(u > 0.5, u, jnp.nan), bound, given=u > jnp.array([0.5, 2])[:, None]
+            jnp.where(u > 0.5, u, jnp.nan), bound, given=(u > 0.5) & jnp.array([[True], [False]])
         )
 
     result = ntk.verify(Mean(upper_half, 0.7))

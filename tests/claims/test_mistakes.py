@@ -86,11 +86,9 @@ def splits_and_forgets(claim, key):
     [
         (lambda c, key: uniform(jax.random.key(0)), True, "ignores its key"),
         (lambda c, key: uniform(jax.random.key(0)), False, "ignores its key"),
-        (lambda c, key: np.random.rand(), True, "ignores its key"),
         (lambda c, key: np.random.default_rng().random(), False, "ignores its key"),
         (splits_and_forgets, True, "ignores its key"),
-        (lambda c, key: uniform(key) + np.random.rand(), True, "global generator"),
-        (lambda c, key: uniform(key) + random.random(), False, "global generator"),
+        (lambda c, key: uniform(key) + random.random(), False, "a generator of np.random"),
     ],
 )
 def test_randomness_that_is_not_the_keys_gets_a_warning(left_side, is_traced, problem):
@@ -98,6 +96,52 @@ def test_randomness_that_is_not_the_keys_gets_a_warning(left_side, is_traced, pr
         result = ntk.verify(claim_of(left_side, is_traced=is_traced), draws=3)
     assert [warning.filename for warning in caught] == [__file__]
     assert problem in result.notes[-1]
+
+
+GENERATOR = np.random.default_rng(0)
+
+
+@pytest.mark.parametrize(
+    "left_side",
+    [
+        lambda c, key: np.random.normal(),
+        lambda c, key: 0.01 * jax.random.normal(key) + GENERATOR.normal(),
+        lambda c, key: uniform(key) + np.random.default_rng().random(3).sum(),
+        lambda c, key: uniform(key) * random.random(),
+        lambda c, key: (uniform(key) * GENERATOR.random(50)).sum(),
+        lambda c, key: uniform(key) + np.random.randint(1000) // 1000,
+    ],
+)
+def test_a_second_generator_in_a_traced_draw_is_an_error(left_side):
+    with pytest.raises(ValueError, match=r"other numbers each time.*from `key`"):
+        ntk.verify(claim_of(left_side))
+
+
+def test_a_constant_from_a_seeded_generator_is_no_error():
+    claim = claim_of(lambda c, key: uniform(key) * np.random.default_rng(0).random())
+    assert ntk.verify(claim, method="draws").verdict == "holds"
+
+
+SCALE = 1.0
+
+
+@jax.jit
+def scaled(x):
+    return SCALE * x
+
+
+@pytest.mark.parametrize("is_traced", [True, False])
+@pytest.mark.parametrize(
+    "helper",
+    [scaled, lambda x: jax.lax.map(scaled, x[None])[0], jax.jit(jax.grad(lambda x: scaled(x) * x))],
+)
+def test_a_jitted_helper_sees_a_changed_global(helper, is_traced, monkeypatch):
+    claim = claim_of(lambda c, key: helper(uniform(key)) / 2, is_traced=is_traced)
+    before = ntk.verify(claim, method="draws", draws=5)
+    monkeypatch.setitem(globals(), "SCALE", 1000.0)
+    after = ntk.verify(claim, method="draws", draws=5)
+    assert (before.verdict, after.verdict) == ("holds", "refuted")
+    np.testing.assert_allclose(after.lhs, 1000 * before.lhs)
 
 
 def test_no_warning_where_none_is_due():

@@ -128,7 +128,7 @@ def test_the_condition_the_slack_and_every_entry_count():
     ("name", "note", "looseness"),
     [
         ("logarithm", "vanish at high precision", 1),
-        ("log_sum_exp", "NaN or overflowed", None),
+        ("log_sum_exp", "found no counterexample", None),
         ("no_ties", "found no counterexample", None),
         ("through_a_callback", "cut to", 2 * math.log(2)),
         ("halving", "a loop ran past", None),
@@ -148,12 +148,14 @@ def test_a_claim_with_no_tape_says_why():
         default_draws = 3
 
     result = ntk.verify(Eager(lambda key: (random.uniform(key), 1.0)))
-    assert result.verdict == "holds"
+    assert result.verdict == "inconclusive"
     assert has_note(result, "No search was made. The claim has `traced = False`")
+    assert has_note(result, 'pass method="draws"')
+    assert ntk.verify(result.claim, method="draws").verdict == "holds"
 
 
 def test_a_costly_claim_is_cut_to_fit_and_says_so():
-    result = ntk.verify(Always(lambda key: (random.normal(key, (20_000,)).max(), 9.0)), draws=2)
+    result = ntk.verify(Always(lambda key: (random.uniform(key, (20_000,)).max(), 1.0)), draws=2)
     assert has_note(result, "the search was cut")
     assert 2 < result.evidence.evaluations < 2000
 

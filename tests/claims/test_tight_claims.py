@@ -33,7 +33,8 @@ def test_one_part_in_a_billion_refutes(name):
     ("statement", "verdict"),
     [(TRUE["large_gram"], "inconclusive"), (FALSE["large_norm"], "refuted")],
 )
-def test_a_draw_that_is_too_large_is_judged_by_noise(statement, verdict):
+def test_a_draw_that_is_too_large_is_judged_by_noise(statement, verdict, monkeypatch):
+    monkeypatch.setattr("ntk_consistency._claims._program._traced.work_of", lambda _: 1e12)
     result = ntk.verify(Stated(statement), method="draws", draws=8)
     assert (result.verdict.name, result.evidence.confirmed) == (verdict, None)
 

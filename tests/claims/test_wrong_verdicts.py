@@ -149,14 +149,15 @@ def naive_logsumexp(x):
 @pytest.mark.parametrize(
     ("sides", "verdict", "words"),
     [
-        (lambda x: (jnp.exp(2 * x[0]), jnp.exp(x[0])), "inconclusive", "infinite"),
-        (lambda x: (-jnp.exp(x[0]), -jnp.exp(2 * x[0])), "inconclusive", "infinite"),
-        (lambda x: (naive_logsumexp(x), x.max() + math.log(3)), "inconclusive", "overflow"),
+        (lambda x: (jnp.exp(2 * x[0]), jnp.exp(x[0])), "refuted", "In exact arithmetic"),
+        (lambda x: (-jnp.exp(x[0]), -jnp.exp(2 * x[0])), "refuted", "Floats give -inf and -inf"),
+        (lambda x: (naive_logsumexp(x), x.max() + math.log(3)), "holds", "floats gave"),
+        (lambda x: (1 / (0 * x[0]), x[0]), "inconclusive", "infinite"),
         (lambda x: (x[0], 1 / (0 * x[0])), "holds", "division by zero"),
         (lambda x: (-x.min(), naive_logsumexp(-x)), "holds", "high precision"),
     ],
 )
-def test_overflow_decides_nothing(sides, verdict, words):
+def test_overflow_decides_nothing_that_exact_arithmetic_does_not(sides, verdict, words):
     result = drawn(claim_of(lambda key, _: ntk.Inequality(*sides(800 + uniform(key, (3,))))))
     assert result.verdict == verdict
     assert said(result, words)
@@ -185,15 +186,9 @@ def test_shapes_that_pair_all_entries_by_accident(traced):
 
         return claim_of(draw, traced=traced, default_draws=5)
 
-    with pytest.raises(ValueError, match=r"all pairs.*None.*off the diagonal"):
-        drawn(crossed(0.01))
-    for claim, verdict in [
-        (crossed(1.0), "holds"),
-        (crossed(-0.01), "refuted"),
-        (crossed(0.01, size=4), "refuted"),
-    ]:
-        with pytest.warns(UserWarning, match="paired with every entry"):
-            assert drawn(claim).verdict == verdict
+    for claim in (crossed(0.01), crossed(1.0), crossed(0.01, size=4)):
+        with pytest.raises(ValueError, match=r"shape \(5, 1\).*ravel.*all pairs"):
+            drawn(claim)
     assert drawn(crossed(0.01, axes=(None, slice(None)))).verdict == "refuted"
 
 

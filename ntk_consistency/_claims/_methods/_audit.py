@@ -72,16 +72,18 @@ class Audit:
         kinds = [is_lost, (plain.status == SATISFIED) & plain.is_frail]
         if self._program.exact_work <= AUDITING_ONE:
             kinds.append((plain.status == SATISFIED) & ~plain.is_frail)
-        for indices in map(np.flatnonzero, kinds):
-            if len(indices) and not self._has_enough(is_enough) and self._disagrees(indices):
-                self._escalate(indices, is_enough)
+        for kind in filter(np.any, kinds):
+            first = int(kind.argmax())
+            early = first + np.flatnonzero(kind[first : first + _LOOKED_THROUGH])
+            if not self._has_enough(is_enough) and self._disagrees(early):
+                self._escalate(np.flatnonzero(kind), is_enough)
 
     def _has_enough(self, is_enough: Callable[[int], bool]) -> bool:
         return self._violation is not None and is_enough(np.count_nonzero(self._status == VIOLATED))
 
     def _disagrees(self, indices: Indices) -> bool:
         spent, in_floats = 0.0, self._plain.status[indices[0]]
-        chosen = _telling(self._plain, indices[:_LOOKED_THROUGH])
+        chosen = _telling(self._plain, indices)
         work = (
             AUDITING_ONE
             if in_floats == SATISFIED and not self._plain.is_frail[indices[0]]
@@ -193,6 +195,11 @@ class Audit:
             notes.append(
                 f"{dismissed} draws were violated only by rounding, and count as satisfied: {tried} "
                 "were evaluated again at high precision, and the rest are no larger."
+            )
+        if mended := np.count_nonzero((before == UNDECIDED) & (after == SATISFIED)):
+            notes.append(
+                f"On {mended} draws floats gave NaN or overflowed. They are satisfied in exact "
+                "arithmetic."
             )
         doubtful = np.count_nonzero((before != UNDECIDED) & (after == UNDECIDED))
         reasons = collections.Counter(

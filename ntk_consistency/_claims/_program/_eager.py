@@ -1,6 +1,5 @@
 """A claim with `traced = False`, run one draw at a time."""
 
-import contextlib
 import math
 from collections.abc import Hashable, Iterator, Sequence
 
@@ -12,9 +11,9 @@ from ..._support import tracing_afresh
 from .._mistakes import explained, generator_states
 from .._statement import Bound, Claim, Inequality, Searched, as_arrays, summarise, without_witness
 from ._narrow import MARGIN_IF_NARROW, narrow_field, narrow_side
-from ._other_rounding import other_roundings
 from ._program import Batch, Instance, Program, to_numpy
 from ._seeds import key_batches, key_words
+from ._watching import other_roundings, watching
 
 _MARGIN = 4e-12
 
@@ -78,16 +77,10 @@ class EagerProgram(Program):
     def _drawn(self, words: np.ndarray) -> Inequality:
         if self._uses_key is not None:
             return self._at(jax.random.wrap_key_data(words))
-        # A key that was deleted raises an error when it is first used.
-        states, deleted = (
-            generator_states(self.claim),
-            jax.random.wrap_key_data(jax.device_put(words)),
-        )
-        deleted.delete()
-        drawn, self._uses_key = None, True
-        with contextlib.suppress(Exception):
-            drawn, self._uses_key = self._at(deleted), False
-        drawn = drawn or self._drawn(words)
+        states, key = generator_states(self.claim), jax.random.wrap_key_data(words)
+        with watching(key) as uses:  # only once, since it is slow
+            drawn = self._at(key)
+        self._uses_key = bool(uses)
         self.uses_other_generator = states != generator_states(self.claim)
         return drawn
 

@@ -126,7 +126,7 @@ def text_lines(table: Table) -> list[str]:
         grid.add_column(justify="left" if is_text else "right")
     for row in (table.columns, *_shown(table)):
         grid.add_row(*row)
-    console = rich.console.Console(width=10**6, markup=False, emoji=False)  # no cell wraps
+    console = rich.console.Console(width=10**6, height=1, markup=False, emoji=False)  # no wrap
     lines = console.render_lines(grid, pad=False)
     return ["".join(part.text for part in line).rstrip() for line in lines]
 

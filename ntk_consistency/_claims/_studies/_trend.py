@@ -3,7 +3,7 @@
 import collections
 import dataclasses
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -67,7 +67,8 @@ def trend(worst: Line, confidence: float) -> Trend:
     whole = fit(slice(None))
     steps = np.array([fit(slice(i, i + 2)).interval for i in range(len(values) - 1)])
     low, high = np.clip(whole.interval, steps.min(), steps.max()).tolist()
-    return Trend(**vars(whole) | {"interval": (low, high)}, values=values)
+    fields: dict[str, Any] = vars(whole) | {"interval": (low, high)}
+    return Trend(**fields, values=values)
 
 
 def ends(field: str, points: Sequence[Measured], confidence: float) -> list[End]:

@@ -19,7 +19,6 @@ _MOST_CANDIDATES, _MOST_EXAMINED, _FEWEST_EXAMINED, _MOST_UNSEEN = 16, 8, 2, 3  
 # more than is asked of a plain draw, since a search goes to where rounding is at its worst.
 _MARGIN = 1e-6
 _FARTHEST_IN_FLOATS = 41.0  # beyond, Gaussian tails underflow
-_MORE_TRIPS = 64
 _PAST_THE_FLOATS = 30.0  # a uniform sample is then 10⁻¹⁹⁷ from its end
 
 
@@ -34,6 +33,7 @@ class Examiner:
     Attributes:
         rounding: How many vanished in exact arithmetic.
         noisy: How many could not be tried there, and are no more than rounding may explain.
+        was_cut: Whether a loop may have been given up at one.
         doubt: A sentence on one that leaves the claim open, if any does.
     """
 
@@ -49,6 +49,7 @@ class Examiner:
         self._program, self._taped, self._read = program, taped, read
         self._starts, self._usual, self._rng = starts, usual, rng
         self.rounding = self.noisy = 0
+        self.was_cut = False
         self.doubt: str | None = None
 
     def counterexample_in(self, done: Round) -> Counterexample | None:
@@ -129,7 +130,7 @@ class Examiner:
     def _among_the_unseen(self, done: Round) -> Counterexample | None:
         """Where floats gave out, or a loop was given up."""
         rows, trips = _spread(done.unseen, _MOST_UNSEEN, -np.inf), self._read.trips
-        self._read.trips *= _MORE_TRIPS if done.far is None else 1
+        self._read.trips = self._read.most_trips if done.far is None else trips
         around = self._around(done.unseen, rows, done.far)
         self._read.trips = trips
         for nearby in around:
@@ -137,6 +138,7 @@ class Examiner:
                 return found
             row = 0 if nearby.is_steadily_lost else -1 if done.far is None else NEIGHBOURS - 5
             may_not_end = self._read.has_loop and nearby.reading.is_lost[row]
+            self.was_cut |= bool(may_not_end)
             is_affordable = self._program.exact_work <= AUDITING_ONE and not may_not_end
             z = nearby.points[row]
             status, found = (
@@ -148,7 +150,9 @@ class Examiner:
                 status == "undecided" and not nearby.is_far and nearby.reading.is_lost[row]
             )
             if is_undefined or (nearby.is_steadily_lost and status != "satisfied"):
-                loop = f", or a loop runs past {trips * _MORE_TRIPS} trips" * self._read.has_loop
+                loop = (
+                    f", or a loop runs past {self._read.most_trips:,} trips" * self._read.has_loop
+                )
                 self.doubt = (
                     f"The search met a region in which a side is NaN or infinite{loop}, so the "
                     "claim could not be tested there. If it is not meant to apply there, say so "

@@ -11,7 +11,7 @@ from scipy import special
 from ...._interpreter import equations_in, is_callback, measure
 from ...._support import progress_bar
 from ....sets import Cube
-from ..._budgets import CONFIRMING
+from ..._budgets import CONFIRMING, SEARCHING
 from ..._program import Program, Taped, derived_seed
 from ..._statement import summary_of
 from .._draws import is_one_computation
@@ -92,7 +92,9 @@ class _Search:
         self._tightest = Record(self.plan.starts, self._tape.size)
 
     def _planned(self, trips: int) -> Plan:
-        plan = plan_of(self._tape.size, measure(self._read.graph.jaxpr, trips=trips), self._effort)
+        cost = measure(self._read.graph.jaxpr, trips=trips)
+        plan = plan_of(self._tape.size, cost, self._effort)
+        self._read.most_trips = int(trips * np.clip(SEARCHING / plan.starts / cost.time, 4, 2**11))
         self._read.trips, self._read.is_long = trips, plan.is_long
         self._read.has_slopes &= plan.with_slopes
         return plan
@@ -202,6 +204,8 @@ class _Search:
     def _remarks(self) -> Iterator[str]:
         if self._examiner.rounding:
             yield "The search met violations that vanish at high precision: rounding only."
+        if self._examiner.was_cut:
+            yield "The search went no further than where a loop ran past its limit on trips."
         if self._examiner.noisy:
             yield "The search met violations that come and go with the rounding, and passed them over."
 

@@ -19,7 +19,9 @@ Words = UInt32[np.ndarray, "starts 2"]  # the keys of the randomness that is not
 
 
 class Reader:
-    """Counts its evaluations. `trips` is where the claim's own `while` loops are given up."""
+    """Counts its evaluations. `trips` is where the claim's own `while` loops are given up,
+    and `most_trips` is where they are on a second look.
+    """
 
     def __init__(self, taped: Taped) -> None:
         def sides(z: Array, words: Array, trips: Array, inputs: Sequence[Array]) -> tuple:
@@ -29,7 +31,7 @@ class Reader:
         self.graph, inputs, _ = trace_anew(sides, *example, taped.inputs)
         self._inputs = jax.device_put(inputs[len(example) :])
         self.entries = Terrain(self.graph, ()).entries
-        self.trips, self.evaluations = 0, 0
+        self.trips = self.most_trips = self.evaluations = 0
         self.has_loop = has_own_loop(self.graph.jaxpr)
         self.has_slopes, self.is_long = True, False
 

@@ -1,10 +1,10 @@
-"""Making code that cannot be traced round otherwise, on this thread."""
+"""Reaching into code that cannot be traced, on this thread: to see it use a key, or round otherwise."""
 
 import contextlib
 import ctypes
 import ctypes.util
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
@@ -15,6 +15,35 @@ from jax.extend import core
 _DIRECTIONS = (0x400, 0x800), (0x800000, 0x400000), (0x100, 0x200)
 _NOISE = 4  # units in the last place
 _EXACT_BITS = 8  # a result that ends in so many zeros, as a count does, was hardly rounded
+
+
+@contextlib.contextmanager
+def _around_operations(function: Callable[[Callable[[], Any], list[Any]], Any]) -> Iterator[None]:
+    """Each of JAX's goes through `function`, which is given a way to apply it, and what it reads."""
+    with core.take_current_trace() as plain:
+
+        class Watched(type(plain)):
+            def process_primitive(self, primitive: Any, operands: Any, params: Any) -> Any:
+                constants = [x for value in params.values() for x in getattr(value, "consts", ())]
+                apply = functools.partial(plain.process_primitive, primitive, operands, params)
+                with core.set_current_trace(plain):
+                    return function(apply, [*operands, *constants])
+
+        with core.set_current_trace(Watched()):
+            yield
+
+
+@contextlib.contextmanager
+def watching(key: jax.Array) -> Iterator[list[bool]]:
+    """Yield a list that is empty until the key is used."""
+    uses = []
+
+    def noting(apply: Callable[[], Any], read: list[Any]) -> Any:
+        uses.extend(True for operand in read if operand is key)
+        return apply()
+
+    with _around_operations(noting):
+        yield uses
 
 
 @functools.cache
@@ -34,16 +63,13 @@ def other_roundings() -> Iterator[contextlib.AbstractContextManager]:
 @contextlib.contextmanager
 def _rounding(code: int, salt: int) -> Iterator[None]:
     usual = _library().fegetround()
-    with core.take_current_trace() as plain:
 
-        class Noisy(type(plain)):
-            def process_primitive(self, primitive: Any, operands: Any, params: Any) -> Any:
-                with core.set_current_trace(plain), _direction(usual):
-                    outputs = plain.process_primitive(primitive, operands, params)
-                    return jax.tree.map(functools.partial(_noisy, salt), outputs)
+    def with_noise(apply: Callable[[], Any], _: list[Any]) -> Any:
+        with _direction(usual):
+            return jax.tree.map(functools.partial(_noisy, salt), apply())
 
-        with core.set_current_trace(Noisy()), _direction(code):
-            yield
+    with _around_operations(with_noise), _direction(code):
+        yield
 
 
 @contextlib.contextmanager
