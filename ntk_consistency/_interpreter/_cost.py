@@ -1,4 +1,4 @@
-"""What a jaxpr costs, from its shapes. No clock is read, so a seed's result is the same anywhere."""
+"""What a jaxpr costs, from its shapes. No clock is read, so a seed's result never varies."""
 
 import math
 from typing import NamedTuple

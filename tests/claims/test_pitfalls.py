@@ -44,7 +44,7 @@ def test_chaos_refutes_nothing_without_exact_arithmetic(monkeypatch):
 @pytest.mark.parametrize(
     ("name", "words"),
     [
-        ("gibbs_with_a_guard", "The violation is only 4e-12"),
+        ("gibbs_with_a_guard", "e-12, but it is no rounding error"),
         ("an_inner_mean_within_nine_errors", "Fewer than one draw in 10^"),
         ("a_projection_with_an_error", "a constant that was computed with an error"),
         ("a_cast_to_float32_is_exact", "cast from float64 to float32"),

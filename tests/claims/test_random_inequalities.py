@@ -1,7 +1,7 @@
 """True inequalities that are built at random are never refuted, and their reversals never hold.
 
 An expression is a tree of exact operations on integers and reals of ordinary and extreme sizes.
-Fractions say whether a statement is true: on every case, since the integers that it samples are few.
+Fractions say whether a statement is true: on every case, as the integers that it samples are few.
 """
 
 import itertools

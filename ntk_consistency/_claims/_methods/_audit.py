@@ -66,7 +66,7 @@ class Audit:
         self._status[indices] = _statuses(found, excess, is_plain)
 
     def of_the_others(self, is_enough: Callable[[int], bool]) -> None:
-        """Audit a few of each kind, and more if floats were wrong. So many violations are enough."""
+        """Audit a few of each kind, and more if floats were wrong, until enough are violated."""
         plain = self._plain
         is_lost = (plain.status == UNDECIDED) & ~(np.isfinite(plain.lhs) & np.isfinite(plain.rhs))
         kinds = [is_lost, (plain.status == SATISFIED) & plain.is_frail]
@@ -155,7 +155,7 @@ class Audit:
         if len(changed := np.flatnonzero(status != plain.status)):
             lhs, rhs = plain.lhs.copy(), plain.rhs.copy()
             ratios = np.where((lhs > 0) & (lhs < np.inf), rhs / lhs, np.nan)
-            # Sides that differ by rounding alone are equal, unless rounding is all there is of them.
+            # Sides that differ by rounding alone are equal, unless they are nothing but rounding.
             ratios[changed] = np.where(ratios[changed] > 0.99, 1.0, np.nan)
             newly_given = 0
             for index in set(changed.tolist()) & self._found.keys():
@@ -193,8 +193,8 @@ class Audit:
         if dismissed := np.count_nonzero((before == VIOLATED) & (after == SATISFIED)):
             tried = sum(before[at] == VIOLATED and after[at] == SATISFIED for at in self._found)
             notes.append(
-                f"{dismissed} draws were violated only by rounding, and count as satisfied: {tried} "
-                "were evaluated again at high precision, and the rest are no larger."
+                f"{dismissed} draws were violated only by rounding, and count as satisfied: "
+                f"{tried} were evaluated again at high precision, and the rest are no larger."
             )
         if mended := np.count_nonzero((before == UNDECIDED) & (after == SATISFIED)):
             notes.append(

@@ -136,6 +136,6 @@ def notes_on_a_violation(ruling: Ruling, drawn: Inequality) -> list[str]:
         notes.append(
             f"The violation is only {lhs - rhs:.2g}, but it is no rounding error of the draw: the "
             "claim is false as written. Look for a guard such as `+ 1e-12`, an approximation, or a "
-            "constant that was computed with an error. To allow for it, give the Inequality an atol."
+            "constant that was computed with an error. An atol would allow for it."
         )
     return notes

@@ -88,9 +88,7 @@ def disturbed(trace: Trace, inputs: Sequence[Any], instance: Instance) -> list[I
     """A run is NaN if a loop is chaotic, since floats then follow no true path of it."""
 
     def run(salt: int) -> tuple[Inequality, list[Any]]:
-        samples = [
-            _coarser(x) if salt == _SALTS[-1] else x.value for x in instance.samples.values()
-        ]
+        samples = [_with_other_ties(sampled, salt) for sampled in instance.samples.values()]
         arguments = trace, _sites_of(instance), instance.words, inputs, samples, np.uint32(salt)
         return to_numpy(compiled(_stressed, quick=True)(*arguments))
 
@@ -101,12 +99,14 @@ def disturbed(trace: Trace, inputs: Sequence[Any], instance: Instance) -> list[I
     ]
 
 
-def _coarser(sampled: Sampled) -> np.ndarray:
-    """With fewer bits, if it has few, to show what is owed to ties between samples."""
+def _with_other_ties(sampled: Sampled, salt: int) -> np.ndarray:
+    """Continuous samples of few bits tie by accident. Part them, or for the last salt tie more."""
     value = np.asarray(sampled.value)
-    if sampled.anchor is None or value.dtype != np.float32:
+    if sampled.anchor is None or value.dtype != np.float32 or not salt:
         return value
-    return (value.view(np.uint32) >> 3 << 3).view(np.float32)
+    bits, rng = value.view(np.uint32), np.random.default_rng(salt)
+    steps = bits % 8 if salt == _SALTS[-1] else rng.integers(32, size=bits.shape, dtype=np.uint32)
+    return np.where(abs(value) > 1e-30, bits - steps, bits).view(np.float32)
 
 
 @np.errstate(all="ignore")

@@ -26,7 +26,7 @@ class Trace:
     """From (key, *inputs) to (lhs, rhs, upper, given, atol, rtol, is_beyond, *witness).
 
     The first six outputs have one shape. `is_beyond` says that an integer outgrew what floats can
-    stand in for. Traces that compute the same thing are equal, so one is a static argument of `jit`.
+    stand in for. Traces that compute the same thing are equal, so `jit` can key on one.
     """
 
     graph: Graph

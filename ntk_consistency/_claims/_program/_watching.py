@@ -1,4 +1,4 @@
-"""Reaching into code that cannot be traced, on this thread: to see it use a key, or round otherwise."""
+"""Reaching into eager code, on this thread: to see it use a key, or to make it round otherwise."""
 
 import contextlib
 import ctypes
@@ -19,7 +19,7 @@ _EXACT_BITS = 8  # a result that ends in so many zeros, as a count does, was har
 
 @contextlib.contextmanager
 def _around_operations(function: Callable[[Callable[[], Any], list[Any]], Any]) -> Iterator[None]:
-    """Each of JAX's goes through `function`, which is given a way to apply it, and what it reads."""
+    """Each of JAX's goes through `function`, with a way to apply it, and what it reads."""
     with core.take_current_trace() as plain:
 
         class Watched(type(plain)):

@@ -60,7 +60,7 @@ def _by_search(program: Program, request: Request, known: Finding) -> Finding:
 
 SEARCH = Method(_applies, _by_search)
 _LEFT_TO_THE_KEY = (
-    "Some of its random numbers cannot be moved: they come from a `while` loop, from a sampler that "
+    "Some of its random numbers cannot be moved: they come from a `while` loop, a sampler that "
     "is not known, or from one key that is read in two ways. Give each sampler a key of its own, "
     "outside such loops."
 )
@@ -137,13 +137,14 @@ class _Search:
         assert instance.z is not None
         summary = summary_of(instance.drawn)
         notes = [
-            f"No random draw was violated, but a search found this point in {evaluations:,} evaluations."
+            f"No random draw was violated, but a search found this point in {evaluations:,} "
+            "evaluations."
         ]
         if (rarity := _rarity(instance.z)) >= 9:
             notes.append(
-                f"Fewer than one draw in 10^{rarity:.3g} is as extreme, but the claim is said to hold "
-                "always. If it is meant to hold with high probability, as one about an average of "
-                "samples is, give its Bound a failure_probability."
+                f"Fewer than one draw in 10^{rarity:.3g} is as extreme, but the claim is said to "
+                "hold always. If it is meant to hold with high probability, as one about an "
+                "average of samples is, give its Bound a failure_probability."
             )
         confirmed = True if ruling.standing == Standing.confirmed else None
         return Finding(
@@ -207,7 +208,7 @@ class _Search:
         if self._examiner.was_cut:
             yield "The search went no further than where a loop ran past its limit on trips."
         if self._examiner.noisy:
-            yield "The search met violations that come and go with the rounding, and passed them over."
+            yield "The search passed over violations that come and go with the rounding."
 
 
 def _rarity(z: np.ndarray) -> float:
