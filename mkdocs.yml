@@ -69,4 +69,5 @@ nav:
       - docs/api/paper.md
       - docs/api/output.md
       - docs/file-format.md
+      - CHANGELOG.md
       - docs/contributing.md
