@@ -259,6 +259,12 @@ def huber_in_two_parts_is_smooth(key):
     return _is_smooth(huber, 1.0, -1, key)
 
 
+@pitfall(OPEN)
+def the_identity_in_two_parts_at_whole_numbers(key):
+    x = random.randint(key, (), -2, 3).astype(float)
+    return Inequality(abs(jax.grad(lambda x: jax.nn.relu(x) - jax.nn.relu(-x))(x) - 1), 0.1)
+
+
 @pitfall(REFUTED, draws=20)
 def a_kink_is_not_smooth(key):
     return _is_smooth(abs, 10.0, -1, key)

@@ -120,8 +120,9 @@ def test_a_part_imports_only_from_its_layer_and_below_without_cycles():
     graphlib.TopologicalSorter(graph).prepare()  # raises on a cycle
 
     # The two wings meet only above them.
-    assert graph["_claims"] | graph.get("sets", set()) <= {"_support", "_claims", "sets"}
-    assert graph["_model"] | graph["data"] <= {"_support", "_model", "data"}
+    checker = {"_interpreter", "_tape", "_precise", "_claims", "sets"}
+    assert set().union(*map(graph.get, checker)) <= checker | {"_support"}
+    assert graph["_model"] | graph["data"] <= {"_support", "_interpreter", "_model", "data"}
 
 
 def test_no_modules_import_each_other():

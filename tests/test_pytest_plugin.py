@@ -17,7 +17,7 @@ class Below(ntk.Claim):
 
 @pytest.mark.parametrize("level", [1.0, 0.25], ids=["high enough", "too low"])
 def test_level(level):
-    ntk.testing.assert_holds(Below(level))
+    ntk.testing.assert_holds(Below(level), method="draws")
 
 def test_pinned():
     ntk.testing.assert_refuted(Below(0.0), seed=11, draws=2)

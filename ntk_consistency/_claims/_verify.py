@@ -9,7 +9,7 @@ from jax.sharding import Mesh
 
 from .._support import as_count, as_mesh, as_number, as_seed, claim_settings
 from ._cautions import cautions
-from ._methods import METHODS, Request, Sample, Witness, investigate
+from ._methods import METHODS, Request, Sample, investigate
 from ._program import Program, program_of
 from ._result import Result
 from ._statement import (
@@ -139,14 +139,14 @@ def replay(result: Result, *, claim: Claim | None = None) -> Inequality:
         return program_of(claim).inequality(result.seed, result.witness.index)
 
 
-def _replayed(program: Program, witness: Witness) -> Inequality:
+def _replayed(program: Program, witness: Any) -> Inequality:
     taped, quantiles = program.taped, witness.quantiles or "stored"
     if isinstance(taped, str) or np.shape(witness.tape) != (taped.tape.size,):
         raise ValueError(
-            f"This {program.name} does not sample the {np.size(witness.tape)} numbers that the "  # pyright: ignore
+            f"This {program.name} does not sample the {np.size(witness.tape)} numbers that the "
             "counterexample holds. Pass the claim with the result's own parameters."
         )
-    return taped.instance(witness.tape, witness.key, quantiles).drawn  # pyright: ignore
+    return taped.instance(witness.tape, witness.key, quantiles).drawn
 
 
 def _as_held(program: Program, sample: Sample) -> Bound:

@@ -68,8 +68,7 @@ def check(
         crossed: CrossChecks = {}
 
         def judge(one: "Instance") -> "Result":
-            options: Any = one.options if method == Method.auto else {"method": method.value}
-            result = verify(one.claim, seed=seed, draws=draws, **options)
+            result = verify(one.claim, seed=seed, draws=draws, method=method.value)
             crossed[result] = () if one.file else _cross_checks(result)
             return result
 

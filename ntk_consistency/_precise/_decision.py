@@ -1,5 +1,6 @@
 """From enclosures of a draw's sides to a decision, with as many bits as that takes."""
 
+import itertools
 import math
 import threading
 from collections.abc import Collection, Sequence
@@ -139,8 +140,14 @@ class _Draw:
         first = self._settled(None)
         decision = first.decision() if first.status else self._by_shaking(first)
         if decision.status == "violated" and len(first.evaluation.kinks) > 1:
-            reason = "it takes derivatives where there are none, and JAX's choices there conflict"
-            return first.decision("doubtful", reason)
+            others = (
+                self._settled(0.0, sides=sides) for sides in itertools.product((1, -1), repeat=2)
+            )
+            if any(other.status != "violated" for other in others):
+                reason = (
+                    "it fails only by JAX's choice of a derivative at a kink, where there is none"
+                )
+                return first.decision("doubtful", reason)
         if decision.status == "satisfied" and first.evaluation.met_cast:
             with_casts = self._settled(0.0, rounds_casts=True)
             if with_casts.status != "satisfied":
@@ -181,12 +188,10 @@ class _Draw:
         is_open = np.any([each(_is_positive, outcome.excess) for outcome in outcomes], axis=0)
         return plain.decision("satisfied") if grows[is_open.astype(bool)].all() else doubt
 
-    def _settled(
-        self, shake: float | None, salt: int = 0, *, rounds_casts: bool = False
-    ) -> _Outcome:
+    def _settled(self, shake: float | None, salt: int = 0, **reading: Any) -> _Outcome:
         for bits in _BITS:
             with ctx.workprec(bits):
-                outcome = self._evaluated(Setting(bits, shake, salt, rounds_casts))
+                outcome = self._evaluated(Setting(bits, shake, salt, **reading))
             is_futile = shake is None and outcome.evaluation.arithmetic.met_rounded
             if outcome.status or (is_futile and bits > _BITS[0]):
                 break

@@ -51,6 +51,7 @@ Values = list[np.ndarray]
 
 # Work is in estimated microseconds.
 WORK_OF_A_STEP, WORK_OF_A_FLOAT_NANOSECOND, _WORK_OF_CALLING_JAX = 25, 0.4, 300
+_OFF_A_KINK = 2.0**-100
 _LONGEST_INTEGER = 2**20  # bits
 # Other samplers are opened, so that `dirichlet` sums to 1 and `orthogonal` is orthogonal.
 _SAMPLED_WHOLE = ("_normal_real", "_randint", "_poisson", "_poisson_approx", "_gumbel")
@@ -69,6 +70,7 @@ class Setting(NamedTuple):
     shake: float | None = None  # as for `Constants`
     salt: int = 0
     rounds_casts: bool = False  # those from float64 to float32
+    sides: tuple[int, ...] = ()  # to which kinks under a derivative are left, in turn
 
 
 class _Facts(NamedTuple):
@@ -125,7 +127,7 @@ class Evaluation(Unrolled):
     def __init__(self, setting: Setting, work: float, plans: dict, *, notes_sizes: bool) -> None:
         self.plans, self.work_left, self.arithmetic = plans, work, Arithmetic()
         self.constants = Constants(self.arithmetic, setting.shake, setting.salt)
-        self.kinks: set[Hashable] = set()
+        self.kinks: dict[Hashable, int] = {}
         self.met_cast = self.met_series = False
         self._setting, self._notes_sizes = setting, notes_sizes
         self._cost, self._read = max(1, setting.bits / 512) ** 1.6, {}
@@ -212,7 +214,9 @@ class Evaluation(Unrolled):
         if name == "convert_element_type":
             is_unsigned = is_kind(output, jnp.unsignedinteger)  # those wrap, as hashes need
             return (
-                operands[0] % 2 ** jnp.iinfo(output.aval.dtype).bits if is_unsigned else operands[0]
+                operands[0] % 2 ** jnp.iinfo(equation.params["new_dtype"]).bits
+                if is_unsigned
+                else operands[0]
             )  # pyright: ignore
         if name == "shift_left" and np.max(operands[1]) > _LONGEST_INTEGER:
             raise UnsupportedError("its integers are too long")
@@ -241,8 +245,12 @@ class Evaluation(Unrolled):
         )
 
     def _note_kink(self, place: Hashable, a: np.ndarray, b: Any = ZERO) -> None:
-        if (each(Arithmetic().compare, a, b) == 0).any():
-            self.kinks.add(place)
+        """With `sides`, also move off it: in place, so that the derivative's own tests see that."""
+        is_tied = each(Arithmetic().compare, a, b) == 0
+        if is_tied.any():
+            number, sides = self.kinks.setdefault(place, len(self.kinks)), self._setting.sides
+            if sides and a.flags.writeable and a.shape == is_tied.shape:
+                a[is_tied] += sides[number % len(sides)] * _OFF_A_KINK
 
     def _series(self, step: Step, operands: Values, scope: Scope) -> Values:
         equation, by_jax = step.equation, self._in_jax(step.equation, operands)

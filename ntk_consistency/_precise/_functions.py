@@ -127,7 +127,7 @@ def integer_power(arithmetic: Arithmetic, x: Number, exponent: int) -> Number:
 def _power(arithmetic: Arithmetic, x: Number, y: Number) -> Number:
     y = number(y) if type(y) is int else y
     if type(y) is arb and y.is_integer() and abs(y) < 2**63:
-        return integer_power(arithmetic, x, int(y.unique_fmpz()))
+        return integer_power(arithmetic, x, int(y.unique_fmpz() or 0))
     return _POWER(arithmetic, x, y)
 
 

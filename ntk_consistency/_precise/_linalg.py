@@ -95,7 +95,7 @@ def _householder(arithmetic: Arithmetic, a: Matrix, columns: int) -> list[Matrix
             continue
         length = (rest + abs(first) * abs(first)).sqrt()
         diagonal = length if arithmetic.compare(first.real, ZERO) < 0 else -length
-        vector = np.append(ONE, r[k + 1 :, k] / (first - diagonal))
+        vector = np.array([ONE, *r[k + 1 :, k] / (first - diagonal)], object)
         scale = (diagonal - first) / diagonal
         r[k:, k:] = _reflected(r[k:, k:], vector, conjugate(scale))
         r[k:, k] = [diagonal] + [ZERO] * (len(a) - k - 1)

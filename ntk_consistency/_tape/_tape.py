@@ -77,8 +77,8 @@ class Tape:
         for path, slot in self._slots.items():
             transforms[path] = getattr(slot.sampler, quantiles, None) or slot.sampler.transform
             gaussians = tuple(None if at is None else _cut(z, at, slot) for at in slot.starts)
-            has_digits = records and slot.sampler.digits and slot.starts[0] is not None
-            feeds[path] = gaussians, _cut(shares, slot.starts[0], slot) if has_digits else None
+            first = slot.starts[0] if records and slot.sampler.digits else None
+            feeds[path] = gaussians, None if first is None else _cut(shares, first, slot)
         return drawn(self._jaxpr, [key, *inputs], transforms, feeds, records=records)
 
 

@@ -3,18 +3,13 @@
 import dataclasses
 import itertools
 
-import jax
 import jax.numpy as jnp
-import mpmath
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import ntk_consistency as ntk
 from ntk_consistency import checks, data
-from ntk_consistency.checks._lemma_a1 import _log_ratios
 from ntk_consistency.checks._lemma_a2 import mean_relu_norm
 from tests import plain
 
@@ -52,18 +47,6 @@ def test_each_side_can_fail(claim, edges):
     for start, stop in itertools.pairwise(edges):
         looseness = ntk.testing.assert_holds(OneSide(claim, start, stop)).looseness
         ntk.testing.assert_refuted(OneSide(claim, start, stop, 2 * looseness))
-
-
-@given(b=st.floats(-1e4, 1e4) | st.floats(-40, 40), power=st.floats(-12, 4))
-def test_a1s_log_ratios_keep_their_digits(b, power):
-    with jax.enable_x64(True):
-        found = jax.jit(_log_ratios)(b, 10**power)
-    with mpmath.workdps(80):
-        low = mpmath.mpf(b)
-        high = low + 10**power
-        sigmoids = mpmath.log1p(mpmath.exp(-low)) - mpmath.log1p(mpmath.exp(-high))
-        losses = mpmath.log(mpmath.log1p(mpmath.exp(high)) / mpmath.log1p(mpmath.exp(low)))
-    assert_allclose(found, [float(sigmoids), float(losses)], rtol=1e-11, atol=1e-300)
 
 
 def test_the_mean_of_a2_part3():

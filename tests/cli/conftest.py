@@ -3,7 +3,6 @@ from typer.testing import CliRunner
 
 from ntk_consistency._cli import app
 
-# Eager, and without JAX's samplers, so that these tests of the command compile next to nothing.
 DRAFT = """\
 import jax
 import ntk_consistency as ntk
@@ -14,10 +13,10 @@ class Below(ntk.Claim):
     n: int = 1
     label: str = "plain"
     strict: bool = False
-    traced, default_draws = False, 20
+    default_draws = 20
 
     def draw(self, key, bound):
-        uniform = int(jax.random.key_data(key)[0]) / 2**32
+        uniform = jax.random.uniform(key) + 0 // self.n
         return ntk.Inequality(uniform / self.n, self.level, witness={"u": uniform})
 
 """

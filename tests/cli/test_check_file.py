@@ -13,7 +13,7 @@ import ntk_consistency as ntk
 
 class Below(ntk.Claim):
     level: float
-    traced, default_draws = False, 20
+    default_draws = 20
 
     def draw(self, key, bound):
         return ntk.Inequality(jax.random.uniform(key), self.level)

@@ -217,7 +217,7 @@ def test_no_damage_goes_unnoticed(path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": 3, "value": {"type": "new"}}, "version 3.*Upgrade"),
+        ({"version": 4, "value": {"type": "new"}}, "version 4.*Upgrade"),
         ({"format": "other"}, "not written by"),
         ({"value": {"type": "record", "name": "Network", "fields": {}}}, "wrong fields"),
         ({"value": {"type": "record", "name": "Path", "fields": {}}}, "damaged"),

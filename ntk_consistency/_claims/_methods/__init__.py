@@ -9,12 +9,12 @@ from ._draws import default_draws as default_draws
 from ._draws import is_one_computation as is_one_computation
 from ._draws import take_draws as take_draws
 from ._evidence import Evidence as Evidence
-from ._evidence import Finding as Finding
 from ._evidence import Point as Point
 from ._evidence import Request as Request
 from ._evidence import Tail as Tail
 from ._evidence import Verdict as Verdict
 from ._evidence import Witness as Witness
+from ._finding import Finding as Finding
 from ._formula import exceeds as exceeds
 from ._formula import formula_applies as formula_applies
 from ._formula import stated_probability as stated_probability

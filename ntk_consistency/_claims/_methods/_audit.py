@@ -79,10 +79,10 @@ class Audit:
                 self._escalate(np.flatnonzero(kind), is_enough)
 
     def _has_enough(self, is_enough: Callable[[int], bool]) -> bool:
-        return self._violation is not None and is_enough(np.count_nonzero(self._status == VIOLATED))
+        return self._violation is not None and is_enough(int(np.sum(self._status == VIOLATED)))
 
     def _disagrees(self, indices: Indices) -> bool:
-        spent, in_floats = 0.0, self._plain.status[indices[0]]
+        spent, in_floats = 0.0, int(self._plain.status[indices[0]])
         chosen = _telling(self._plain, indices)
         work = (
             AUDITING_ONE

@@ -2,7 +2,8 @@
 
 from .._program import Program
 from ._draws import DRAWS
-from ._evidence import Evidence, Finding, Request
+from ._evidence import Evidence, Request
+from ._finding import Finding
 from ._formula import FORMULA
 from ._mean import MEAN
 from ._search import SEARCH

@@ -10,7 +10,8 @@ from .._program import Program
 from .._statement import Claim
 from ._audit import Audit
 from ._binomial import divergence, failure_interval
-from ._evidence import Evidence, Finding, Method, Request, Verdict
+from ._evidence import Evidence, Request, Verdict
+from ._finding import Finding, Method
 from ._sample import Sample, Tally, allowed_failures
 
 

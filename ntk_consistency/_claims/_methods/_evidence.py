@@ -1,20 +1,17 @@
-"""What a method is asked, and what it finds."""
+"""What a method is asked, and the evidence that it gives."""
 
 import dataclasses
 import enum
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float, PyTree, UInt32
 
 from ..._tape import Quantiles
-from .._program import Instance, Program
+from .._program import Instance
 from .._statement import Inequality, Plain
 from ._means import Means
-
-if TYPE_CHECKING:
-    from ._sample import Sample
 
 
 class Verdict(enum.StrEnum):
@@ -124,24 +121,3 @@ class Evidence:
     points: tuple[Point, ...] = ()
     tail: Tail | None = None
     means: Means | None = None
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True, eq=False)
-class Finding:
-    """What one method adds to those before it. What it leaves as `None`, they keep."""
-
-    evidence: Evidence  # of this method alone
-    verdict: Verdict | None = None
-    notes: tuple[str, ...] = ()
-    advice: tuple[str, ...] = ()  # notes that are shown only if this verdict decides
-    looseness: float | None = None
-    failure_interval: tuple[float, float] | None = None
-    witness: Witness | None = None
-    sample: "Sample | None" = None
-
-
-class Method(NamedTuple):
-    """A way to find evidence. Each function is given all that is known so far."""
-
-    applies: Callable[[Program, Request, Finding], bool]
-    run: Callable[[Program, Request, Finding], Finding]

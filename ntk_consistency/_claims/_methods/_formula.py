@@ -9,7 +9,8 @@ from ..._support import as_number
 from .._program import Program, program_of
 from .._statement import Claim, as_written, shrunk, untightened
 from ._binomial import failure_interval
-from ._evidence import Evidence, Finding, Method, Request, Verdict
+from ._evidence import Evidence, Request, Verdict
+from ._finding import Finding, Method
 from ._sample import Sample, allowed_failures
 
 _CONTRADICTION_LEVEL = 1e-9

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._program import Program
-from ._evidence import Evidence, Finding, Verdict
+from ._evidence import Evidence, Verdict
+from ._finding import Finding
 
 # From the weakest. A counterexample that was examined is stronger than all.
 _STRENGTHS = ("draws", "mean", "search", "splitting", "exact")

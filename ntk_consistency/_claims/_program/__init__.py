@@ -1,9 +1,9 @@
 """A claim made ready for one call: its draws, its tape, and its value in other arithmetic."""
 
 from ._cost import default_batch_size as default_batch_size
+from ._instance import Instance as Instance
 from ._prepare import program_of as program_of
 from ._program import Batch as Batch
-from ._program import Instance as Instance
 from ._program import Program as Program
 from ._seeds import derived_seed as derived_seed
 from ._seeds import key_of as key_of

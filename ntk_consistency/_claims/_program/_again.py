@@ -16,7 +16,7 @@ from ..._precise import Decision, Exact
 from ..._support import on_host
 from ..._tape import Sampled, given_samples, searches_in
 from .._statement import Inequality, slack_of
-from ._program import Instance, to_numpy
+from ._instance import Instance, to_numpy
 from ._trace import SIDES, Trace
 
 _SALTS = (1, 2, 3)
@@ -56,7 +56,7 @@ def _from_samples(
 @functools.lru_cache(maxsize=32)
 def _exact(trace: Trace, sites: Sites) -> tuple[Exact, list[Any], list[bool]]:
     def read(lhs: Array, rhs: Array, upper: Array, given: Array, *others: Array) -> Sequence[Any]:
-        limit = rhs + slack_of(rhs, *others[:2], jnp)
+        limit = rhs + slack_of(rhs, others[0], others[1], jnp)
         return lhs, jnp.maximum(lhs, upper) if trace.has_upper else lhs, limit, given, rhs
 
     jaxpr, constants, is_used = _from_samples(trace, sites, read)
@@ -105,7 +105,8 @@ def _with_other_ties(sampled: Sampled, salt: int) -> np.ndarray:
     if sampled.anchor is None or value.dtype != np.float32 or not salt:
         return value
     bits, rng = value.view(np.uint32), np.random.default_rng(salt)
-    steps = bits % 8 if salt == _SALTS[-1] else rng.integers(32, size=bits.shape, dtype=np.uint32)
+    room = 16 * np.unique(bits, return_counts=True)[1].max(initial=1)
+    steps = bits % 8 if salt == _SALTS[-1] else rng.integers(room, size=bits.shape, dtype=np.uint32)
     return np.where(abs(value) > 1e-30, bits - steps, bits).view(np.float32)
 
 

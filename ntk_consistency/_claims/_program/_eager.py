@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterator, Sequence
+from typing import Any
 
 import jax
 import numpy as np
@@ -10,8 +11,9 @@ from ..._precise import Decision
 from ..._support import tracing_afresh
 from .._mistakes import explained, generator_states
 from .._statement import Bound, Claim, Inequality, Searched, as_arrays, summarise, without_witness
+from ._instance import Instance, to_numpy
 from ._narrow import MARGIN_IF_NARROW, narrow_field, narrow_side
-from ._program import Batch, Instance, Program, to_numpy
+from ._program import Batch, Program
 from ._seeds import key_batches, key_words
 from ._watching import other_roundings, watching
 
@@ -74,7 +76,7 @@ class EagerProgram(Program):
     def margin(self) -> float:  # pyright: ignore[reportIncompatibleVariableOverride]
         return MARGIN_IF_NARROW if self.narrow_source else _MARGIN
 
-    def _drawn(self, words: np.ndarray) -> Inequality:
+    def _drawn(self, words: Any) -> Inequality:
         if self._uses_key is not None:
             return self._at(jax.random.wrap_key_data(words))
         states, key = generator_states(self.claim), jax.random.wrap_key_data(words)
@@ -99,6 +101,6 @@ class EagerProgram(Program):
 
 
 def _may_have_wrapped(side: object) -> bool:
-    dtype = getattr(side, "dtype", np.dtype(float))
+    dtype: Any = getattr(side, "dtype", np.dtype(float))
     is_long = dtype.kind == "i" and dtype.itemsize >= 4
     return is_long and np.abs(np.asarray(side, float)).max() > np.iinfo(dtype).max / 8

@@ -1,22 +1,16 @@
 """What the methods may ask of a claim. Callers enter `claim_settings`."""
 
 import abc
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
-import equinox as eqx
-import jax
 import numpy as np
-from jaxtyping import Bool, Float, PyTree, UInt32
+from jaxtyping import Bool
 
-from ..._interpreter import Path
 from ..._precise import Decision
-from ..._support import is_key
-from ..._tape import Sampled
 from .._statement import Bound, Claim, Inequality, Summary, name_of, tightenings
-
-if TYPE_CHECKING:
-    from ._taped import Taped
+from ._instance import Instance
+from ._taped import Taped
 
 
 class Batch(NamedTuple):
@@ -25,24 +19,6 @@ class Batch(NamedTuple):
     summary: Summary
     sides: Inequality | None  # with all entries but no witness; `None` if judged on the device
     fetch: Callable[[int], Inequality]  # one of them, with its witness
-
-
-class Instance(NamedTuple):
-    """One case of a claim, whether a draw, a search or splitting came upon it.
-
-    Attributes:
-        drawn: Its inequality in floats.
-        words: The data of the key, for the randomness that `samples` does not fix.
-        samples: What each sampler and each `for_all` gave, by site. A huge draw keeps none.
-        z: Its place on the tape, if it came from there.
-        named: In that case, what each call of `jax.random` returned.
-    """
-
-    drawn: Inequality
-    words: UInt32[np.ndarray, " 2"]
-    samples: Mapping[Path, Sampled]
-    z: Float[np.ndarray, " size"] | None = None
-    named: Mapping[str, np.ndarray] | None = None
 
 
 class Program(abc.ABC):
@@ -92,7 +68,7 @@ class Program(abc.ABC):
 
     @property
     @abc.abstractmethod
-    def taped(self) -> "Taped | str":
+    def taped(self) -> Taped | str:
         """The claim as a function of a Gaussian vector, or a sentence on why it is not one."""
 
     @property
@@ -115,14 +91,3 @@ class Program(abc.ABC):
 
     def inequality(self, seed: int, index: int) -> Inequality:
         return next(self.instances(seed, [index])).drawn
-
-
-def to_numpy(tree: PyTree, index: Any = ()) -> PyTree:
-    """Outside the float64 scope a JAX array would be rounded on first use; NumPy's is not."""
-
-    def convert(leaf: Any) -> Any:
-        if is_key(leaf):
-            return leaf[index]
-        return np.array(np.asarray(leaf)[index])[()] if eqx.is_array(leaf) else leaf
-
-    return jax.tree.map(convert, tree)

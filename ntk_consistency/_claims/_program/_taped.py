@@ -11,7 +11,7 @@ from jaxtyping import Array, Float, UInt32
 from ..._interpreter import Cost, compiled
 from ..._tape import Quantiles, Tape
 from .._statement import Inequality
-from ._program import Instance, to_numpy
+from ._instance import Instance, to_numpy
 from ._trace import Trace
 
 

@@ -32,8 +32,9 @@ from .._statement import Bound, Claim, Inequality, Summary, summarise, without_w
 from ._again import disturbed, exactly
 from ._cost import default_batch_size, is_long_run
 from ._fast_samplers import threefry, vectorised
+from ._instance import Instance, to_numpy
 from ._narrow import MARGIN_IF_NARROW, is_narrow, narrow_field
-from ._program import Batch, Instance, Program, to_numpy
+from ._program import Batch, Program
 from ._seeds import key_batches, key_words, seed_words
 from ._taped import Taped, TapedTrace
 from ._trace import SIDES, Trace, trace_draw

@@ -58,7 +58,7 @@ _GROWTH: dict[str, Callable[..., float]] = {
 
 class _Integer(eqx.Module):
     array: Any
-    real: Array | None = None  # `None` if the array cannot have wrapped
+    real: Any = None  # `None` if the array cannot have wrapped
     limit: float = eqx.field(default=math.inf, static=True)  # on its size, known in advance
 
     @property
@@ -143,7 +143,7 @@ class _Wide(Staged):
         if reals is not None and name in _CHOICES:  # the machine's may have chosen another
             outputs, self.is_needed = [_chosen(outputs[0], reals[0])], True
         return [
-            _Integer(output, reals and reals[place], limit) if _is_signed(atom) else output
+            _Integer(output, reals[place] if reals else None, limit) if _is_signed(atom) else output
             for place, (atom, output) in enumerate(zip(equation.outvars, outputs, strict=True))
         ]
 

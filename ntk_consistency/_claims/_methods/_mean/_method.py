@@ -11,7 +11,8 @@ from ..._program import Program
 from ..._statement import Sides
 from .._audit import Audit
 from .._draws import by_draws, default_draws, is_one_computation
-from .._evidence import Evidence, Finding, Method, Request, Verdict
+from .._evidence import Evidence, Request, Verdict
+from .._finding import Finding, Method
 from .._ruling import is_far_beyond_rounding
 from .._sample import Sample
 from ._drawing import Drawing

@@ -141,7 +141,7 @@ class Tails:
 
 
 def _read(function: TapedTrace, z: Array, words: Array, inputs: Sequence[Any]) -> Inequality:
-    return jax.vmap(lambda *point: without_witness(function(*point, inputs, "law")))(z, words)
+    return jax.vmap(lambda z, words: without_witness(function(z, words, inputs, "law")))(z, words)
 
 
 def _from_mixture(
@@ -153,7 +153,7 @@ def _from_mixture(
         z[owners == number] = part.moved(z[owners == number], rng)
     shares = np.bincount(owners, minlength=len(parts)) / count
     ratios = np.stack([part.log_ratio(z) for part in parts], axis=1)
-    return z, np.exp(-special.logsumexp(ratios, axis=1, b=shares))
+    return z, np.exp(-np.logaddexp.reduce(ratios + np.log(shares), axis=1))
 
 
 @np.errstate(all="ignore")

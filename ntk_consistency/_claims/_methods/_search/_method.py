@@ -15,7 +15,8 @@ from ..._budgets import CONFIRMING, SEARCHING
 from ..._program import Program, Taped, derived_seed
 from ..._statement import summary_of
 from .._draws import is_one_computation
-from .._evidence import Evidence, Finding, Method, Request, Verdict, counterexample_of
+from .._evidence import Evidence, Request, Verdict, counterexample_of
+from .._finding import Finding, Method
 from .._ruling import Standing, notes_on_a_violation, usual_size
 from ._charts import LIMIT, Far
 from ._examiner import Counterexample, Examiner

@@ -10,16 +10,8 @@ from ...._support import available_bytes, progress_bar
 from ..._budgets import SPLITTING as _WORK
 from ..._program import Program, Taped
 from .._binomial import failure_interval, size_of_test
-from .._evidence import (
-    Evidence,
-    Finding,
-    Method,
-    Request,
-    Tail,
-    Verdict,
-    Witness,
-    counterexample_of,
-)
+from .._evidence import Evidence, Request, Tail, Verdict, Witness, counterexample_of
+from .._finding import Finding, Method
 from .._ruling import Standing, ruling_on, usual_size
 from ._betting import is_hopeless, log_wealth
 from ._particles import IS_REDRAW, Particles
