@@ -55,7 +55,8 @@ def _assert_verdict(wanted: tuple[Verdict, ...], claim: Claim, options: dict[str
 
 def _arguments(result: Result, options: dict[str, Any]) -> str:
     arguments = {"seed": result.seed, "draws": result.draws, "alpha": result.alpha}
-    if result.evidence.method in ("splitting", "mean") and options.get("draws") is None:
+    chooses = result.evidence.method in ("splitting", "mean") or result.evidence.quantified
+    if chooses and options.get("draws") is None:
         del arguments["draws"]  # which would stop these methods from choosing their own work
     if "method" in options:
         arguments["method"] = options["method"]

@@ -23,7 +23,7 @@ FORMULAS = [
 ]
 PUBLIC = {
     "": """Bound Claim Inequality Network Range Result Run Verdict certify empirical_kernel falsify
-        features for_all init_network limit_kernel linearized replay scaling tighten train
+        every features for_all init_network limit_kernel linearized replay scaling tighten train
         train_limit verify fit_constant sweep
         bounds checks data experiments io metrics reference report sets suprema testing""",
     ".bounds": " ".join([*FORMULAS, "Requirement", "least_width"]),
@@ -34,7 +34,7 @@ PUBLIC = {
     ".reference": "Constant FromWeights Model approximate",
     ".suprema": """Supremum feature_change feature_norm gate_change gate_risk_ratio
         generalization_gap linearization_error linearization_risk_ratio linearized_output""",
-    ".sets": "Ball Box Choice PSD Simplex UnitSphere",
+    ".sets": "Ball Box Choice Law Laws PSD Simplex UnitSphere",
     ".testing": "assert_holds assert_not_refuted assert_refuted",
     ".io": "load save",
     ".report": "plot write",

@@ -2,6 +2,7 @@
 
 from ._climb import for_all as for_all
 from ._display import COLOURS as COLOURS
+from ._falsify import falsify as falsify
 from ._methods import METHODS as METHODS
 from ._methods import Evidence as Evidence
 from ._methods import Means as Means
@@ -18,12 +19,14 @@ from ._result import worst_sides as worst_sides
 from ._statement import Bound as Bound
 from ._statement import Claim as Claim
 from ._statement import Inequality as Inequality
+from ._statement import Range as Range
 from ._statement import Remarking as Remarking
 from ._statement import as_written as as_written
 from ._statement import at_most as at_most
 from ._statement import call_text as call_text
 from ._statement import claim_source as claim_source
 from ._statement import describe as describe
+from ._statement import every as every
 from ._statement import field_types as field_types
 from ._statement import name_of as name_of
 from ._statement import parameter_text as parameter_text
@@ -35,14 +38,12 @@ from ._statement import with_fields as with_fields
 from ._studies import ConstantFit as ConstantFit
 from ._studies import ConstantFitter as ConstantFitter
 from ._studies import Fit as Fit
-from ._studies import Range as Range
 from ._studies import Row as Row
 from ._studies import Scaling as Scaling
 from ._studies import Sweep as Sweep
 from ._studies import Sweeper as Sweeper
 from ._studies import Table as Table
 from ._studies import Trend as Trend
-from ._studies import falsify as falsify
 from ._studies import fit_constant as fit_constant
 from ._studies import scaling as scaling
 from ._studies import sweep as sweep

@@ -25,3 +25,6 @@ PROBING = 0.1 * SECOND_IN_FLOATS  # or as long as the draws took, if that is mor
 
 # In entries computed at one point of a study.
 MEASURING, SURVEYING = 2**29, 2**26
+
+# The search for the worst instance, which grows with the root of the effort.
+SCREENING, MOST_SCREENED, FEWEST_SCREENED = 24 * SECOND_IN_FLOATS, 36_000, 600

@@ -44,6 +44,6 @@ def _require_valid_sets(program: Program, seed: int) -> None:
 def _about_randomness(program: Program, request: Request) -> list[str]:
     if request.draws == 1 or program.claim.default_draws == 1:
         return []
-    if program.ignores_key:
+    if program.ignores_key and not (program.is_one_by_design and not program.uses_other_generator):
         return [IGNORES_KEY]
     return [USES_OTHER_GENERATOR] if program.uses_other_generator else []

@@ -11,6 +11,7 @@ import numpy as np
 from jaxtyping import Float
 
 from .._support import is_key
+from ..sets import Law
 from ._display import COLOURS, card
 from ._methods import Evidence, Verdict, Witness
 from ._statement import Bound, Claim, Inequality, Plain, call_text, entries_text, plain, summary_of
@@ -91,6 +92,20 @@ class Result:
 
 def rows_of(result: Result) -> list[tuple[str, str]]:
     """The figures behind the verdict, each as a label and a text, for the print and the report."""
+    quantified = (result.evidence.quantified or {}).items()
+    rows = [(f"for every {name}", f"in {values}") for name, values in quantified]
+    for name, value in (result.evidence.instance or {}).items():
+        for path, part in jax.tree.leaves_with_path(value, is_leaf=lambda x: isinstance(x, Law)):
+            if path or isinstance(part, Law) or getattr(part, "ndim", 0):  # the heading has the rest
+                rows.append((f"worst {name}{jax.tree_util.keystr(path)}", entries_text(part)))
+    bound = result.bound
+    if result.draws > 1 and (bound.in_expectation or bound.failure_probability > 0):
+        rows.append(("averaged over", "all that draw() samples"))
+    figures = _figure_rows(result)
+    return [*rows, *figures] if quantified else [*figures, *rows]
+
+
+def _figure_rows(result: Result) -> list[tuple[str, str]]:
     looseness = "none measured" if result.looseness is None else f"{result.looseness:.4g}"
     if (means := result.evidence.means) is not None:  # single draws may well exceed the bound
         drawn = f"{result.draws} from seed {result.seed}"

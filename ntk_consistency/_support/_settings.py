@@ -1,8 +1,9 @@
 """Shielding a call from the caller's JAX settings. Each context is local to its thread."""
 
 import contextlib
+import contextvars
 import functools
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import jax
@@ -26,6 +27,7 @@ def standard_settings() -> Iterator[None]:
 def claim_settings() -> Iterator[None]:
     """Also fix what would change a claim's draws, or stop at a NaN that a verdict must count."""
     with (
+        _as_one_call(),
         standard_settings(),
         jax.enable_x64(True),
         jax.default_prng_impl("threefry2x32"),
@@ -46,17 +48,28 @@ def _option(name: str, value: object) -> contextlib.AbstractContextManager:
     return contextlib.nullcontext() if option is None else option(value)
 
 
+_call: contextvars.ContextVar[object | None] = contextvars.ContextVar("call", default=None)
+
+
+@contextlib.contextmanager
+def _as_one_call() -> Iterator[None]:
+    token = _call.set(_call.get() or object())
+    try:
+        yield
+    finally:
+        _call.reset(token)
+
+
 @functools.cache
 def _occasion() -> Any:
     return jax.make_user_context(None)
 
 
-def tracing_afresh(occasion: Hashable) -> contextlib.AbstractContextManager:
-    """Within it `jit` reuses only the traces of this occasion, and so sees a changed global.
-
-    `None` is the occasion of all code outside.
+def tracing_afresh(is_afresh: bool = True) -> contextlib.AbstractContextManager:
+    """Within it `jit` reuses only the traces that were made since the outermost `claim_settings`
+    was entered, and so sees a changed global.
     """
-    return _occasion()(occasion)
+    return _occasion()(_call.get() if is_afresh else None)
 
 
 def _without_ambient_mesh() -> contextlib.AbstractContextManager:

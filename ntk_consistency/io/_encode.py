@@ -12,13 +12,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .._claims import Result, Verdict, Witness, describe
+from .._claims import Evidence, Result, Verdict, Witness, describe
 from .._support import is_traced
 from .._train import Run
 from ._records import RECORDS
 
 _NAMES = {cls: name for name, cls in RECORDS.items()}
-_USERS_FIELDS = {(Witness, "data"), (Run, "monitored")}
+_USERS_FIELDS = {(Witness, "data"), (Evidence, "instance"), (Run, "monitored")}
 _EXACT_IN_JSON = 2**53
 
 

@@ -17,12 +17,14 @@ from .._claims import (
 )
 from .._model import Linearized, Network
 from .._train import LimitPredictor, Run
+from ..sets import Law
 
 RECORDS: dict[str, type] = {
     "Bound": Bound,
     "ConstantFit": ConstantFit,
     "Evidence": Evidence,
     "Fit": Fit,
+    "Law": Law,
     "LimitPredictor": LimitPredictor,
     "Linearized": Linearized,
     "Means": Means,

@@ -1,6 +1,8 @@
-"""The sets that `for_all` searches. Their limits may be traced, so they can be made in `draw`."""
+"""The sets that `for_all` and `every` search. Their limits may be traced, as they are in `draw`."""
 
 from ._ball import Ball as Ball
+from ._law import Law as Law
+from ._laws import Laws as Laws
 from ._regions import Cube as Cube
 from ._regions import Region as Region
 from ._set import Set as Set
@@ -11,4 +13,4 @@ from ._simple import Choice as Choice
 from ._simple import Simplex as Simplex
 from ._simple import UnitSphere as UnitSphere
 
-__all__ = ["PSD", "Ball", "Box", "Choice", "Simplex", "UnitSphere"]
+__all__ = ["PSD", "Ball", "Box", "Choice", "Law", "Laws", "Simplex", "UnitSphere"]

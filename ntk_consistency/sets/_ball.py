@@ -86,6 +86,13 @@ class Ball(Set):
         size = jnp.sqrt(jax.lax.stop_gradient(jnp.max(squares)))
         return jnp.maximum(self.radius * (1 - 8 * eps) - eps * size, 0)
 
+    def _outside(self, point: PyTree) -> Array:
+        pairs = zip(jax.tree.leaves(point), self._arrays(), strict=True)
+        squares = [jnp.atleast_1d(x - center) ** 2 for x, center in pairs]
+        if self.norm == "l2":
+            return jnp.sqrt(sum(map(jnp.sum, squares))) - self.radius
+        return jnp.sqrt(jnp.max(jnp.array([x.sum(axis=-1).max() for x in squares]))) - self.radius
+
     def _is_valid(self) -> Array:
         finite = [jnp.all(jnp.isfinite(array)) for array in (self.radius, *self._arrays())]
         return jnp.all(jnp.array(finite)) & (self.radius >= 0)

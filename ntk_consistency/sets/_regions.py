@@ -81,11 +81,18 @@ class Sphere(Region):
 
 @dataclasses.dataclass(frozen=True)
 class Probabilities(Region):
+    """Every run of `width` coordinates a probability vector."""
+
+    width: int
+
     def project(self, points: Vectors) -> Vectors:
-        return _each_run(projections.projection_simplex, points, self.size)
+        return _each_run(projections.projection_simplex, points, self.width)
 
     def scatter(self, gaussians: Vectors) -> Vectors:
-        return gaussians**2 / jnp.sum(gaussians**2, axis=-1, keepdims=True)
+        return (gaussians / self.lengths(gaussians)) ** 2
+
+    def lengths(self, vectors: Vectors) -> Vectors:
+        return Balls(self.size, self.width).lengths(vectors)
 
 
 @dataclasses.dataclass(frozen=True)

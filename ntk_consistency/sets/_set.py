@@ -26,6 +26,18 @@ class Set(eqx.Module):
         """What the constructor checks, for limits that were traced and so could not raise."""
         return True
 
+    def _outside(self, point: PyTree) -> Array:
+        """For `Laws`: positive outside the set's convex hull, and about the distance to it."""
+        raise ValueError(f"The support of Laws cannot be a set of {type(self).__name__}.")
+
+    def _on_its_edge(self, point: PyTree) -> PyTree:
+        """For `Laws`: a point of the hull's edge that rounding has moved, put back."""
+        return point
+
+    @property
+    def _is_convex(self) -> bool:
+        return True
+
 
 class _Several(Set):
     sets: PyTree
@@ -44,19 +56,30 @@ class _Several(Set):
     def _is_valid(self) -> Array:
         return jnp.all(jnp.array([member._is_valid() for member in self._members()]))
 
+    def _outside(self, point: PyTree) -> Array:
+        parts = jax.tree.map(lambda s, x: s._outside(x), self.sets, point, is_leaf=_is_set)
+        return jnp.max(jnp.array(jax.tree.leaves(parts)))
+
+    def _on_its_edge(self, point: PyTree) -> PyTree:
+        return jax.tree.map(lambda s, x: s._on_its_edge(x), self.sets, point, is_leaf=_is_set)
+
+    @property
+    def _is_convex(self) -> bool:
+        return all(member._is_convex for member in self._members())
+
 
 def _is_set(value: Any) -> bool:
     return isinstance(value, Set)
 
 
-def as_set(over: Any) -> Set:
+def as_set(over: Any, name: str = "`over`") -> Set:
     """A set as it is, and a tuple or dict of sets as their product."""
     if _is_set(over):
         return over
     members = jax.tree.leaves(over, is_leaf=lambda value: _is_set(value) or value is None)
     if not members or not all(map(_is_set, members)):
         raise TypeError(
-            "`over` must be a set from ntk.sets, such as ntk.sets.Box(0, 1), or a tuple or dict "
+            f"{name} must be a set from ntk.sets, such as ntk.sets.Box(0, 1), or a tuple or dict "
             f"of such sets, but is {over!r}."
         )
     return _Several(over)
@@ -67,7 +90,7 @@ def as_shape(name: str, shape: Any) -> tuple[int, ...]:
     return tuple(as_count(f"Each size in {name}'s shape", size) for size in sizes)
 
 
-def as_finite(name: str, value: Any) -> Any:
+def as_finite(name: str, value: Any, *, or_infinite: bool = False) -> Any:
     """An array of finite real numbers. Unless traced it is NumPy's, which keeps its precision."""
     if is_traced(value):
         array = jnp.asarray(value)
@@ -80,9 +103,9 @@ def as_finite(name: str, value: Any) -> Any:
         raise ValueError(f"{name} must be real, but is {value!r}.")
     if array.size == 0:
         raise ValueError(f"{name} has no entries, so the set is empty. Give it some.")
-    if not is_traced(array) and not np.isfinite(array).all():
+    if not is_traced(array) and np.any(np.isnan(array) if or_infinite else ~np.isfinite(array)):
         fault = "NaN" if np.isnan(array).any() else "an infinite value"
-        raise ValueError(f"{name} holds {fault}. A set that can be searched has finite limits.")
+        raise ValueError(f"{name} holds {fault}. Give it finite numbers.")
     return array
 
 

@@ -9,16 +9,19 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from .._support import as_count, as_number, chex
+from .._support import as_count, as_number, chex, is_traced
 from ._regions import Cube, Probabilities, Region, Spectra, Sphere, Vectors
 from ._set import Set, as_finite, as_shape, is_interval, require_ordered
+
+_ROUNDING = 2.0**-50
 
 
 class Box(Set):
     """Arrays with `low` ≤ x ≤ `high` in every entry, ends included.
 
     Args:
-        low: A number, or an array with a limit for each entry.
+        low: A number, or an array with a limit for each entry. If it is infinite, the search
+            goes out to 5·10⁷.
         high: Likewise.
         shape: Of the points. By default, that of the limits.
     """
@@ -26,9 +29,13 @@ class Box(Set):
     low: Any
     high: Any
     shape: tuple[int, ...] = eqx.field(static=True)
+    _is_unbounded: bool = eqx.field(static=True, repr=False)
 
     def __init__(self, low: Any, high: Any, shape: int | tuple[int, ...] = ()) -> None:
-        self.low, self.high = as_finite("Box's low", low), as_finite("Box's high", high)
+        self.low = as_finite("Box's low", low, or_infinite=True)
+        self.high = as_finite("Box's high", high, or_infinite=True)
+        known = [limit for limit in (self.low, self.high) if not is_traced(limit)]
+        self._is_unbounded = any(np.isinf(limit).any() for limit in known)
         shape = as_shape("Box", shape)
         try:
             self.shape = np.broadcast_shapes(self.low.shape, self.high.shape, shape)
@@ -41,6 +48,9 @@ class Box(Set):
                 f"do not fit {f'shape={shape}' if shape else 'each other'}."
             )
         require_ordered("The Box", self.low, self.high)
+        for limit, beyond in ((self.low, np.inf), (self.high, -np.inf)):
+            if not is_traced(limit) and np.any(limit == beyond):
+                raise ValueError(f"The Box is empty: no number is as far out as {beyond}.")
 
     def _region(self) -> Region:
         return Cube(math.prod(self.shape))
@@ -48,12 +58,41 @@ class Box(Set):
     def _point(self, coordinates: Vectors) -> Array:
         held, drift = _held_and_drift(coordinates.reshape(self.shape))
         low, high = jnp.asarray(self.low, float), jnp.asarray(self.high, float)
-        share = (held + 1) / 2
-        # Rounding may step outside, and clipping would hide the slope at the ends.
-        return jnp.clip((1 - share) * low + share * high, low, high) + drift * (high / 2 - low / 2)
+        if not self._is_unbounded:
+            return _between(held, drift, low, high)
+        has_low, has_high, at = low > -np.inf, high < np.inf, held + drift
+        low, high = jnp.where(has_low, low, 0), jnp.where(has_high, high, 0)
+        return jnp.select(
+            jnp.broadcast_arrays(has_low & has_high, has_low, has_high, at)[:3],
+            [_between(held, drift, low, high), low + _far((1 + at) / 2), high - _far((1 - at) / 2)],
+            _far(at),
+        )
 
     def _is_valid(self) -> Array:
+        if self._is_unbounded:
+            return jnp.all(jnp.less_equal(self.low, self.high))
         return is_interval(self.low, self.high)
+
+    def _outside(self, point: Array) -> Array:
+        return jnp.max(jnp.maximum(self.low - point, point - self.high))
+
+    def _on_its_edge(self, point: Array) -> Array:
+        for limit in (self.low, self.high):
+            point = jnp.where(
+                abs(point - limit) <= _ROUNDING * abs(limit).clip(max=1e300), limit, point
+            )
+        return jnp.clip(point, self.low, self.high)
+
+
+def _between(held: Array, drift: Array, low: Array, high: Array) -> Array:
+    share = (held + 1) / 2
+    # Rounding may step outside, and clipping would hide the slope at the ends.
+    return jnp.clip((1 - share) * low + share * high, low, high) + drift * (high / 2 - low / 2)
+
+
+def _far(share: Array) -> Array:
+    """It takes 0 to 0, ½ to 1 and 1 to 5·10⁷."""
+    return share / (2 * (1.0001 - jnp.minimum(abs(share), 1)) ** 2)
 
 
 class UnitSphere(Set):
@@ -70,21 +109,35 @@ class UnitSphere(Set):
     def _point(self, coordinates: Vectors) -> Array:
         return coordinates.reshape(self.shape)
 
+    def _outside(self, point: Array) -> Array:
+        return jnp.linalg.norm(point.ravel()) - 1
+
+    @property
+    def _is_convex(self) -> bool:
+        return False
+
 
 class Simplex(Set):
-    """Probability vectors of length `n`."""
+    """Probability vectors of length `n`, or arrays of the shape `(*shape, n)` whose rows are."""
 
     n: int = eqx.field(static=True)
+    shape: tuple[int, ...] = eqx.field(static=True)
 
-    def __init__(self, n: int) -> None:
-        self.n = as_count("Simplex's n", n)
+    def __init__(self, n: int, shape: int | tuple[int, ...] = ()) -> None:
+        self.n, self.shape = as_count("Simplex's n", n), as_shape("Simplex", shape)
 
     def _region(self) -> Region:
-        return Probabilities(self.n)
+        return Probabilities(math.prod(self.shape) * self.n, self.n)
 
     def _point(self, coordinates: Vectors) -> Array:
-        chex.assert_shape(coordinates, (self.n,))
-        return coordinates
+        chex.assert_shape(coordinates, (self._region().size,))
+        return coordinates.reshape(*self.shape, self.n)
+
+    def _outside(self, point: Array) -> Array:
+        return jnp.maximum(-point.min(), abs(point.sum(axis=-1) - 1).max() - 1e-9)
+
+    def _on_its_edge(self, point: Array) -> Array:
+        return point.clip(0) / point.clip(0).sum(axis=-1, keepdims=True)
 
 
 class PSD(Set):
@@ -108,6 +161,13 @@ class PSD(Set):
         rounding = 8 * self.d * jnp.finfo(coordinates.dtype).eps * (abs(middle) + half_width)
         reach = jnp.maximum(half_width - rounding, 0)
         return middle * jnp.eye(self.d) + reach * coordinates.reshape(self.d, self.d)
+
+    def _outside(self, point: Array) -> Array:
+        values, skew = (
+            jnp.linalg.eigvalsh(point),
+            abs(point - point.T).max() - 1e-9 * abs(point).max(),
+        )
+        return jnp.max(jnp.array([self.low - values[0], values[-1] - self.high, skew]))
 
     def _is_valid(self) -> Array:
         return is_interval(self.low, self.high)
@@ -144,6 +204,17 @@ class Choice(Set):
 
     def _is_valid(self) -> Array:
         return jnp.all(jnp.isfinite(self.values))
+
+    def _outside(self, point: Array) -> Array:
+        return jnp.max(jnp.maximum(self.values.min() - point, point - self.values.max()))
+
+    def _on_its_edge(self, point: Array) -> Array:
+        values = jnp.asarray(self.values)
+        return values[abs(point[..., None] - values).argmin(axis=-1)]
+
+    @property
+    def _is_convex(self) -> bool:
+        return False
 
 
 def _held_and_drift(coordinates: Array) -> tuple[Array, Array]:

@@ -36,7 +36,7 @@ class OneSide(ntk.Claim):
 @pytest.mark.parametrize(
     ("claim", "edges"),
     [
-        (checks.LemmaA1Part1(), [0, 128, 256, 257, 258, 259, 260]),
+        (checks.LemmaA1Part1(), range(7)),
         (checks.LemmaA1Part2(), range(5)),
         (checks.LemmaA2Part3(), range(5)),
         (checks.LemmaA4(), [0, 2, 4]),

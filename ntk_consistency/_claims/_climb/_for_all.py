@@ -111,7 +111,7 @@ def for_all(
     terrain, key = Terrain(graph, jax.lax.stop_gradient(inputs)), _as_key(key)
     # Within a trace even this sum is traced. There the caller chooses how to compile.
     is_within_trace = is_traced(terrain, key, jnp.add(0, 0))
-    with tracing_afresh(None):  # the statement has been traced, and the climb may be remembered
+    with tracing_afresh(False):  # the statement has been traced, and the climb may be remembered
         if is_within_trace:
             climb = functools.partial(_staged_climb, region, starts, steps, on_cpu())
             found = search_p.call(climb, terrain, key)

@@ -14,6 +14,8 @@ from ._evidence import Evidence, Request, Verdict
 from ._finding import Finding, Method
 from ._sample import Sample, Tally, allowed_failures
 
+_REPEATS = 3  # equal draws of an eager claim that ignores its key, to show that it is not random
+
 
 def default_draws(claim: Claim, q: float) -> int:
     """Enough that a stray violation does not spoil a true claim."""
@@ -33,6 +35,9 @@ def take_draws(program: Program, seed: int, draws: int, *, progress: bool = Fals
             advance(tally.count - before)
             if tally.count == draws or (is_sure and program.ignores_key):
                 break
+            may_stop = program.is_one_by_design and tally.count == _REPEATS
+            if may_stop and is_one_computation(program, tally.sample()):
+                break
     sample = tally.sample()
     # An eager claim may have a generator of its own, so it is one computation only if it repeats.
     if sample.draws > 1 and is_one_computation(program, sample):
@@ -46,16 +51,39 @@ def is_one_computation(program: Program, sample: Sample) -> bool:
     return program.ignores_key and all(len(np.unique(side)) == 1 for side in sides)
 
 
+def _looks(program: Program, request: Request) -> list[tuple[int, float]]:
+    """The numbers of draws at which to stop if they decide, and the share of alpha that each has.
+
+    The worst instance is often nearly sharp, and 20/q draws are then too few.
+    """
+    q, most = program.bound.failure_probability, program.claim.max_draws
+    first = request.draws or default_draws(program.claim, q)
+    is_promised = 0 < q < 1 and all(program.bound.hypotheses.values())
+    if request.draws or not (request.is_quantified and is_promised) or first >= most:
+        return [(first, request.alpha)]
+    early = [first * 8**step for step in range(math.ceil(math.log(most / first, 8)))]
+    return [
+        *((draws, request.alpha / 4 / len(early)) for draws in early),
+        (most, request.alpha * 3 / 4),
+    ]
+
+
 def by_draws(program: Program, request: Request) -> Finding:
     q = program.bound.failure_probability
-    draws = request.draws or default_draws(program.claim, q)
-    sample = take_draws(program, request.seed, draws, progress=request.progress)
-    finding = _judged(program, sample, request.alpha)
+    for draws, alpha in _looks(program, request):
+        sample = take_draws(program, request.seed, draws, progress=request.progress)
+        finding = _judged(program, sample, alpha)
+        if (
+            finding.verdict != Verdict.inconclusive
+            or sample.undecided > q * draws
+            or sample.draws < draws
+        ):
+            break
     if q >= 1 or not all(program.bound.hypotheses.values()) or program.doubt:
         return finding
 
     def is_enough(violations: int) -> bool:
-        return failure_interval(sample.draws, violations, violations, request.alpha)[0] > q
+        return failure_interval(sample.draws, violations, violations, alpha)[0] > q
 
     audit = Audit(program, sample, request.seed)
     if finding.verdict != Verdict.holds:
@@ -63,7 +91,7 @@ def by_draws(program: Program, request: Request) -> Finding:
     audit.of_the_others(is_enough)
     if finding.verdict == Verdict.holds and audit.sample().violations > sample.violations:
         audit.of_violations()
-    finding = _judged(program, audit.sample(), request.alpha, plain=sample)
+    finding = _judged(program, audit.sample(), alpha, plain=sample)
     return dataclasses.replace(
         finding,
         evidence=dataclasses.replace(finding.evidence, confirmed=audit.confirmed),
@@ -87,7 +115,7 @@ def _judged(program: Program, sample: Sample, alpha: float, plain: Sample | None
     interval = failure_interval(sample.draws, violations, violations + undecided, alpha)
     looseness, advice = sample.looseness, []
     is_computation = is_one_computation(program, sample)
-    decides_alone = is_computation and program.claim.default_draws == 1
+    decides_alone = is_computation and program.is_one_by_design
 
     if not sample.given:
         verdict, advice = (

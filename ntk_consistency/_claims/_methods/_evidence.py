@@ -33,6 +33,7 @@ class Request:
     method: str = "auto"
     effort: float = 1.0  # of a search or of splitting, as a multiple of `verify`'s
     progress: bool = False
+    is_quantified: bool = False  # whether the claim is an instance of one that has `every`
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, eq=False)
@@ -109,9 +110,12 @@ class Evidence:
         failure_estimate: The failure rate as splitting estimates it; otherwise `None`.
         confirmed: True if the violation stood at high precision, False if all that were tried
             were rounding, and `None` if none was tried.
-        points: What `falsify` tried, in order, if it was given `over`.
+        points: The instances that were measured, in order, with `every` or `over`.
         tail: The levels that splitting passed.
         means: For a bound in expectation, the means and their limits.
+        quantified: For each field that is `every`, its values in words.
+        instance: The value that each of them has in this result. A choice that is no number or
+            text stands as its description.
     """
 
     method: str
@@ -121,3 +125,5 @@ class Evidence:
     points: tuple[Point, ...] = ()
     tail: Tail | None = None
     means: Means | None = None
+    quantified: Mapping[str, str] | None = None
+    instance: Mapping[str, Any] | None = None

@@ -1,7 +1,8 @@
 """A claim with `traced = False`, run one draw at a time."""
 
+import itertools
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import jax
@@ -13,7 +14,7 @@ from .._mistakes import explained, generator_states
 from .._statement import Bound, Claim, Inequality, Searched, as_arrays, summarise, without_witness
 from ._instance import Instance, to_numpy
 from ._narrow import MARGIN_IF_NARROW, narrow_field, narrow_side
-from ._program import Batch, Program
+from ._program import Batch, Program, Read, Variant
 from ._seeds import key_batches, key_words
 from ._watching import other_roundings, watching
 
@@ -23,12 +24,12 @@ _MARGIN = 4e-12
 class EagerProgram(Program):
     """What there is to know of it is learnt from its draws."""
 
-    work_of_a_draw, exact_work, steadiness = 2**20, math.inf, 1e-3
+    work_of_a_draw, time_of_a_draw, exact_work, steadiness = 2**20, 2**20, math.inf, 1e-3
     rests_on_search = False
 
-    def __init__(self, claim: Claim, bound: Bound, occasion: Hashable) -> None:
+    def __init__(self, claim: Claim, bound: Bound) -> None:
         super().__init__(claim, bound)
-        self._occasion, self._narrow_side = occasion, None
+        self._narrow_side = None
         self._uses_key: bool | None = None
 
     def batches(self, seed: int, *, first: int = 0, draws: int | None = None) -> Iterator[Batch]:
@@ -60,6 +61,19 @@ class EagerProgram(Program):
                 runs.append(Inequality(instance.drawn.lhs * np.nan, instance.drawn.rhs))
         return runs
 
+    def of_variants(self, variants: Sequence[Variant], seed: int, draws: int, read: Read) -> Any:
+        def of_variant(claim: Claim, bound: Bound) -> Any:
+            with explained(claim), tracing_afresh(), np.errstate(all="ignore"):
+                drawn = [
+                    without_witness(as_arrays(claim.draw(key, bound.value), np)) for key in keys
+                ]
+                return read(jax.tree.map(lambda *sides: np.stack(sides), *drawn), np)
+
+        keys = [*map(jax.random.wrap_key_data, key_words(seed, np.arange(draws)))]
+        return jax.tree.map(
+            lambda *parts: np.stack(parts)[:, None], *itertools.starmap(of_variant, variants)
+        )
+
     @property
     def taped(self) -> str:
         return "The claim has `traced = False`, so its random numbers cannot be moved."
@@ -87,7 +101,7 @@ class EagerProgram(Program):
         return drawn
 
     def _at(self, key: jax.Array) -> Inequality:
-        with explained(self.claim), tracing_afresh(self._occasion):
+        with explained(self.claim), tracing_afresh():
             raw = self.claim.draw(key, self.bound.value)
             drawn = to_numpy(as_arrays(raw, np))
         self.rests_on_search |= isinstance(raw, Searched)

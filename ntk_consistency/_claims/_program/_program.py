@@ -2,7 +2,7 @@
 
 import abc
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Bool
@@ -21,21 +21,34 @@ class Batch(NamedTuple):
     fetch: Callable[[int], Inequality]  # one of them, with its witness
 
 
+class Variant(NamedTuple):
+    """The claim, from `for_host`, with other values in its fields."""
+
+    claim: Claim
+    bound: Bound
+
+
+Read = Callable[[Inequality, Any], Any]  # of a stack of draws, and NumPy or `jax.numpy`
+
+
 class Program(abc.ABC):
     """One claim, ready to be drawn from, for the length of one call.
 
     Attributes:
         factors: Those by which the claim was tightened.
         work_of_a_draw: The entries that one computes.
+        time_of_a_draw: Its estimated nanoseconds.
         exact_work: The estimated microseconds for one in exact arithmetic.
         margin: Without exact arithmetic, the share of the sides that a violation must exceed.
         steadiness: And the share of it by which `disturbed` may move it.
         rests_on_search: Whether a side comes from `for_all`.
         uses_other_generator: Whether it takes random numbers from elsewhere than its key.
+        is_one_by_design: Whether one computation decides it, should it ignore its key.
         doubt: A sentence on why none of its verdicts can be trusted, if so.
     """
 
     work_of_a_draw: int
+    time_of_a_draw: int
     exact_work: float
     margin: float
     steadiness: float
@@ -45,7 +58,7 @@ class Program(abc.ABC):
 
     def __init__(self, claim: Claim, bound: Bound) -> None:
         self.claim, self.bound, self.name = claim, bound, name_of(claim)
-        self.factors = tightenings(claim)
+        self.factors, self.is_one_by_design = tightenings(claim), claim.default_draws == 1
 
     @abc.abstractmethod
     def batches(self, seed: int, *, first: int = 0, draws: int | None = None) -> Iterator[Batch]:
@@ -65,6 +78,13 @@ class Program(abc.ABC):
     @abc.abstractmethod
     def disturbed(self, instance: Instance) -> list[Inequality]:
         """In floats that round otherwise, several times; none if it cannot be run again."""
+
+    @abc.abstractmethod
+    def of_variants(self, variants: Sequence[Variant], seed: int, draws: int, read: Read) -> Any:
+        """What `read` makes of the same draws of each, by variant and by block of draws.
+
+        They must have the `form_of` this claim, so that nothing is traced again.
+        """
 
     @property
     @abc.abstractmethod

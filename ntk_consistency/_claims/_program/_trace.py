@@ -1,7 +1,7 @@
 """A claim's `draw` as a jaxpr."""
 
 import dataclasses
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -65,7 +65,7 @@ class TracedDraw(NamedTuple):
     witness_from: Callable[[Sequence[Any]], PyTree]  # the user's pytree, from the flat arrays
 
 
-def trace_draw(claim: Claim, bound: float | None, occasion: Hashable) -> TracedDraw:
+def trace_draw(claim: Claim, bound: float | None) -> TracedDraw:
     """Trace anew, so that a changed global or helper is seen."""
     returned = []
 
@@ -82,7 +82,7 @@ def trace_draw(claim: Claim, bound: float | None, occasion: Hashable) -> TracedD
 
     key = jax.random.wrap_key_data(jax.device_put(np.zeros(2, np.uint32)))
     arguments = key, on_host(for_tracing(claim)), None if bound is None else np.float64(bound)
-    with explained(claim), tracing_afresh(occasion):
+    with explained(claim), tracing_afresh():
         graph, inputs, rebuild = trace_anew(draw, *arguments)
         if any(isinstance(array, jax.core.Tracer) for array in inputs):
             raise TypeError(

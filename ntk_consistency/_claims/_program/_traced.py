@@ -4,7 +4,7 @@ import collections
 import dataclasses
 import functools
 import itertools
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import jax
@@ -34,10 +34,11 @@ from ._cost import default_batch_size, is_long_run
 from ._fast_samplers import threefry, vectorised
 from ._instance import Instance, to_numpy
 from ._narrow import MARGIN_IF_NARROW, is_narrow, narrow_field
-from ._program import Batch, Program
+from ._program import Batch, Program, Read, Variant
 from ._seeds import key_batches, key_words, seed_words
 from ._taped import Taped, TapedTrace
 from ._trace import SIDES, Trace, trace_draw
+from ._variants import of_variants
 
 _COSTLY_DRAW = 2**26  # entries computed; from here on even one draw repays a full compilation
 _WORK_OF_A_CALL, _DRAWS_OF_A_CALL = 2**25, 2**17  # on a CPU: enough to hide the cost of calling
@@ -51,18 +52,16 @@ class TracedProgram(Program):
         self,
         claim: Claim,
         bound: Bound,
-        occasion: Hashable,
         *,
         batch_size: int | None = None,
         mesh: Mesh | None = None,
     ) -> None:
         super().__init__(claim, bound)
-        self.trace, inputs, is_searched, self._witness_from = trace_draw(
-            claim, bound.value, occasion
-        )
+        self.trace, inputs, is_searched, self._witness_from = trace_draw(claim, bound.value)
         self.cost, self.doubt = measure(self.trace.jaxpr), misunderstanding()
         self._sides, self._is_read = needed_for(self.trace.jaxpr, range(SIDES))
         self.work_of_a_draw, self.exact_work = self.cost.work, work_of(self._sides)
+        self.time_of_a_draw = self.cost.time
         self._has_search = any(each.primitive is search_p for each in equations_in(self._sides))
         self.rests_on_search = is_searched or self._has_search
         self.batch_size, self.mesh = batch_size, mesh
@@ -112,6 +111,9 @@ class TracedProgram(Program):
     def disturbed(self, instance: Instance) -> list[Inequality]:
         is_affordable = measure(self._sides, searches=False).time <= DISTURBING
         return disturbed(self.trace, self.inputs, instance) if is_affordable else []
+
+    def of_variants(self, variants: Sequence[Variant], seed: int, draws: int, read: Read) -> Any:
+        return of_variants(self.trace, self.inputs, self.cost, variants, seed, draws, read)
 
     def instances(self, seed: int, indices: Sequence[int]) -> Iterator[Instance]:
         size = self._size()

@@ -15,8 +15,14 @@ from ._describe import describe as describe
 from ._describe import entries_text as entries_text
 from ._describe import parameter_text as parameter_text
 from ._describe import plain as plain
+from ._every import Range as Range
+from ._every import UnpinnedError as UnpinnedError
+from ._every import as_values as as_values
+from ._every import every as every
+from ._every import values_text as values_text
 from ._fields import name_of as name_of
 from ._fields import parameters_of as parameters_of
+from ._fields import quantified_fields as quantified_fields
 from ._fields import require_field as require_field
 from ._fields import statement_of as statement_of
 from ._fields import with_fields as with_fields

@@ -14,6 +14,7 @@ from jaxtyping import PRNGKeyArray
 
 from ..._support import as_count, as_number
 from ._bound import Bound
+from ._every import Every
 from ._inequality import Inequality
 
 AnyClaim = TypeVar("AnyClaim", bound="Claim")
@@ -25,6 +26,7 @@ class Claim(eqx.Module):
     A subclass declares its parameters as fields, states itself in its docstring, and defines
     `draw` and usually `bound`. A field annotated `float` is a Python float in `bound` and a tracer
     in `draw`, so changing it does not recompile. Int, bool, str and callable fields are static.
+    A field whose value is `ntk.every(...)` makes the claim for each of those values.
 
     Class variables:
         traced: If False, `draw` runs eagerly, one draw at a time, and may call SciPy or a solver.
@@ -36,6 +38,17 @@ class Claim(eqx.Module):
     traced: ClassVar[bool] = True
     default_draws: ClassVar[int] = 1000
     max_draws: ClassVar[int] = 200_000
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if check := vars(cls).get("__check_init__"):  # which is written for one instance
+
+            @functools.wraps(check)
+            def check_if_pinned(self: Claim) -> None:
+                if not any(isinstance(value, Every) for value in vars(self).values()):
+                    check(self)
+
+            cls.__check_init__ = check_if_pinned  # pyright: ignore[reportAttributeAccessIssue]
 
     def bound(self) -> Bound:
         """The promise, in Python floats. By default the claim must hold on every draw."""
@@ -91,6 +104,8 @@ def _convert(claim: AnyClaim, as_float: Callable[[float], Any]) -> AnyClaim:
     vars(converted).update(vars(claim))
     for field in dataclasses.fields(claim):
         value = getattr(claim, field.name)
+        if isinstance(value, Every):
+            continue
         if isinstance(value, Claim):
             value = _convert(value, as_float)
         elif value is not None and kinds.get(field.name) is float:

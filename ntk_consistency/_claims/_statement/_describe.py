@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from ..._support import is_key
+from ...sets import Law, Set
 
 Plain = bool | int | float | str | None
 
@@ -35,9 +36,16 @@ def describe(value: Any) -> str:
             if value.ndim == 0
             else "×".join(map(str, value.shape)) + " array"
         )
+    if isinstance(value, Law):
+        return str(value)
     if isinstance(value, eqx.Module):
-        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-        return call_text(type(value).__name__, fields)
+        names = [field.name for field in dataclasses.fields(value)]
+        shown = [name for name in names if not (isinstance(value, Set) and name.startswith("_"))]
+        if shown == ["sets"]:  # a product
+            return str(
+                jax.tree.map(describe, value.sets, is_leaf=lambda x: isinstance(x, Set))
+            ).replace("'", "")
+        return call_text(type(value).__name__, {name: getattr(value, name) for name in shown})
     if inspect.isroutine(value):
         return getattr(value, "__name__", "function")
     text = str(value)

@@ -7,6 +7,7 @@ import math
 from typing import Any
 
 from ._claim import Claim
+from ._every import Every
 from ._tighten import Tightened, as_written, tightenings
 
 
@@ -28,6 +29,12 @@ def parameters_of(claim: Claim) -> dict[str, Any]:
     written, factors = as_written(claim), tightenings(claim)
     parameters = {field.name: getattr(written, field.name) for field in dataclasses.fields(written)}
     return parameters | {"tightened_by": math.prod(factors)} if factors else parameters
+
+
+def quantified_fields(claim: Claim) -> dict[str, Any]:
+    """The values of each field that is `every`."""
+    fields = vars(as_written(claim)).items()
+    return {name: value.values for name, value in fields if isinstance(value, Every)}
 
 
 def with_fields(claim: Claim, /, **changes: Any) -> Claim:

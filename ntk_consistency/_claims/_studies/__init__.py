@@ -3,11 +3,9 @@
 from ._constant import ConstantFit as ConstantFit
 from ._constant import ConstantFitter as ConstantFitter
 from ._constant import fit_constant as fit_constant
-from ._falsify import falsify as falsify
 from ._power_law import Fit as Fit
 from ._scaling import Scaling as Scaling
 from ._scaling import scaling as scaling
-from ._space import Range as Range
 from ._sweep import Sweep as Sweep
 from ._sweep import Sweeper as Sweeper
 from ._sweep import sweep as sweep

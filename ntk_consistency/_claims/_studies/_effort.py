@@ -1,17 +1,19 @@
 """How many draws a point gets when a study wants a figure, rather than a verdict."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
 
 from ..._support import as_count, claim_settings
 from .._budgets import MEASURING
+from .._hunt import Hunt, Space
 from .._methods import Request, Verdict, default_draws
 from .._program import Program, program_of
 from .._result import Result
-from .._statement import Claim
-from .._verify import run
+from .._run import run
+from .._statement import Claim, quantified_fields
 from ._estimates import is_within_reach
 
 _FEWEST_FOR_A_MEAN, _FEWEST_FOR_A_RATIO = 4, 100
@@ -21,6 +23,22 @@ _WANTED_OF_A_MEAN, _WANTED_OF_A_FACTOR = 0.015, 0.01  # relative errors
 Noise = Callable[[Result], float]  # the relative error of the figure that is wanted
 
 
+def _at_the_worst_instance(measure: Callable[..., Result]) -> Callable[..., Result]:
+    """Of a claim that has `every`: the instance that needs the largest factor."""
+
+    @functools.wraps(measure)
+    def measured(claim: Claim, request: Request, noise: Noise, **placement: Any) -> Result:
+        if not quantified_fields(claim):
+            return measure(claim, request, noise, **placement)
+        with claim_settings():
+            hunt = Hunt(Space(claim), request, by_level=True)
+        request = dataclasses.replace(request, is_quantified=True)
+        return hunt.described(measure(hunt.claim, request, noise, **placement))
+
+    return measured
+
+
+@_at_the_worst_instance
 def measure_mean(claim: Claim, request: Request, noise: Noise) -> Result:
     """A mean can need far fewer draws than a verdict, or far more, so a first run decides."""
     if request.draws is not None:
@@ -31,6 +49,7 @@ def measure_mean(claim: Claim, request: Request, noise: Noise) -> Result:
     return _again(first, claim, request, wanted)
 
 
+@_at_the_worst_instance
 def measure_level(claim: Claim, request: Request, noise: Noise, **placement: Any) -> Result:
     """For a quantile, or a ratio of means. Search and splitting take part as in `verify`."""
     if request.draws is not None:

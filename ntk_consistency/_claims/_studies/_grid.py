@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ..._support import as_count, as_number
-from .._statement import Claim, Plain, as_written, field_kinds, plain
-from ._space import Axis, Choices, axes_of
-from ._variants import Setting
+from .._hunt import Choices, Span, axes_of, labels_of
+from .._statement import Claim, as_written, field_kinds
+from ._variants import GridPoint
 
 _POINTS_IN_A_RANGE = 7
 _MOST_POINTS = 10_000
@@ -34,9 +34,9 @@ class Grid:
             name: [_as_kind(name, value, kinds.get(name)) for value in column]
             for name, column in values.items()
         }
-        self.labels = {name: _labels(column) for name, column in self.values.items()}
+        self.labels = {name: labels_of(column) for name, column in self.values.items()}
         self.points = [
-            Setting(dict(zip(values, chosen, strict=True)), dict(zip(values, shown, strict=True)))
+            GridPoint(dict(zip(values, chosen, strict=True)), dict(zip(values, shown, strict=True)))
             for chosen, shown in zip(
                 itertools.product(*self.values.values()),
                 itertools.product(*self.labels.values()),
@@ -45,9 +45,14 @@ class Grid:
         ]
 
 
-def _values(axis: Axis, geometric: bool) -> Sequence[Any]:
+def _values(axis: Any, geometric: bool) -> Sequence[Any]:
     if isinstance(axis, Choices):
         return axis.values
+    if not isinstance(axis, Span):
+        raise ValueError(
+            f"A grid needs a list or an ntk.Range for {axis.name}, but got a set. To take the worst "
+            f"point of the set at each point of the grid, give the claim {axis.name}=ntk.every(...)."
+        )
     if geometric and axis.low > 0:
         axis = dataclasses.replace(axis, log=True)
     return sorted({axis.value(at) for at in np.linspace(0, 1, _POINTS_IN_A_RANGE)})
@@ -60,14 +65,3 @@ def _as_kind(name: str, value: Any, kind: type | None) -> Any:
     if kind is int:
         return as_count(f"Each value of {name}", value, least=-math.inf)
     return as_number(f"Each value of {name}", value, finite=False)
-
-
-def _labels(values: Sequence[Any]) -> tuple[Plain, ...]:
-    """Numbered where descriptions alone, such as those of two lambdas, would be the same."""
-    labels = tuple(map(plain, values))
-    if len(set(labels)) == len(labels):
-        return labels
-    return tuple(
-        label if isinstance(value, Plain) else f"{label} #{place}"
-        for place, (value, label) in enumerate(zip(values, labels, strict=True), start=1)
-    )

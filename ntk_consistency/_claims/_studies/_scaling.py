@@ -13,14 +13,13 @@ from .._display import COLOURS, card
 from .._methods import Request, Verdict
 from .._program import derived_seed
 from .._result import Result
-from .._statement import Claim, describe, for_host, name_of, with_fields
-from .._verify import request_of
+from .._run import request_of
+from .._statement import Claim, Range, describe, for_host, name_of, with_fields
 from ._effort import measure_level, measure_mean
 from ._estimates import columns_of, is_within_reach
 from ._grid import Grid
 from ._power_law import Fit, Points, fit_power_law
 from ._sides import means_of, quantiles_of
-from ._space import Range
 from ._variants import run_variants
 
 _STATISTICS = {"mean": means_of, "quantile": quantiles_of}

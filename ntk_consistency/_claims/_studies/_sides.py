@@ -7,7 +7,8 @@ from ._estimates import UNKNOWN, Estimate, is_within_reach, mean_of, upper_quant
 
 
 def is_one_computation(result: Result) -> bool:
-    return result.draws == 1 and result.claim is not None and result.claim.default_draws == 1
+    is_by_design = result.claim is not None and result.claim.default_draws == 1
+    return result.draws == 1 and (is_by_design or result.evidence.quantified is not None)
 
 
 def means_of(result: Result) -> tuple[Estimate, Estimate]:

@@ -10,9 +10,11 @@ from jax.sharding import Mesh
 from .._display import COLOURS, card
 from .._methods import Verdict
 from .._result import Result
+from .._run import placement_of, request_of
 from .._statement import (
     Claim,
     Plain,
+    Range,
     call_text,
     for_host,
     name_of,
@@ -21,9 +23,8 @@ from .._statement import (
     plain,
     statement_of,
 )
-from .._verify import placement_of, request_of, run
+from .._verify import at_its_worst
 from ._grid import Grid
-from ._space import Range
 from ._table import Table, Tabular, html_table, text_lines
 from ._variants import Row, run_variants
 
@@ -163,7 +164,7 @@ class Sweeper:
         return Grid(self.claim, over)
 
     def _measure(self, claim: Claim, place: int) -> Result:
-        return run(claim, self.request, **self.placement)
+        return at_its_worst(claim, self.request, **self.placement)
 
 
 def sweep(

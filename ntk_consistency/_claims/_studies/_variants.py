@@ -1,16 +1,16 @@
 """The one way in which studies run many variants of a claim."""
 
-import contextlib
 import dataclasses
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..._support import progress_bar
+from .._hunt import blaming
 from .._result import Result
-from .._statement import Claim, Plain, call_text, name_of, with_fields
+from .._statement import Claim, Plain, name_of, with_fields
 
 
-class Setting(NamedTuple):
+class GridPoint(NamedTuple):
     values: Mapping[str, Any]  # of the fields that vary
     labels: Mapping[str, Plain]  # the same, as they are shown and saved
 
@@ -24,19 +24,9 @@ class Row:
     error: str | None = None
 
 
-@contextlib.contextmanager
-def blaming(name: str, values: Mapping[str, Any]) -> Iterator[None]:
-    """Say in any error which variant raised it."""
-    try:
-        yield
-    except Exception as error:
-        error.add_note(f"This was at {call_text(name, values)}.")
-        raise
-
-
 def run_variants(
     claim: Claim,
-    points: Sequence[Setting],
+    points: Sequence[GridPoint],
     measure: Callable[[Claim, int], Result],
     *,
     label: str,

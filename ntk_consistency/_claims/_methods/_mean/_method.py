@@ -119,7 +119,7 @@ def _planned_sizes(program: Program, request: Request) -> list[int]:
 def _by_one_computation(program: Program, request: Request) -> Finding:
     """It is its own mean, if the claim says that it is meant to be one."""
     finding = by_draws(program, dataclasses.replace(request, draws=1))
-    if program.claim.default_draws == 1 or finding.verdict == Verdict.hypothesis_unmet:
+    if program.is_one_by_design or finding.verdict == Verdict.hypothesis_unmet:
         return finding
     advice = ("One computation says nothing of a mean.",)
     return dataclasses.replace(finding, verdict=Verdict.inconclusive, advice=advice)

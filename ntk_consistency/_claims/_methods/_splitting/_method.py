@@ -43,6 +43,8 @@ def _by_splitting(program: Program, request: Request, known: Finding) -> Finding
     swarm = Swarm(taped, size.particles, request.seed)
     # The draws have had their test, and splitting gets what that left of alpha.
     level = request.alpha - size_of_test(sample.draws, q, request.alpha)
+    if request.is_quantified and q * sample.draws > 21:  # they may have had several looks
+        level = 0.0
     needed = -math.log(level) if level > 0 else math.inf
     most_runs = min(size.runs, math.ceil(_MOST_RUNS * math.sqrt(request.effort)))
     with progress_bar(f"splitting {program.name}", most_runs, show=request.progress) as advance:

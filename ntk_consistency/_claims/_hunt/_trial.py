@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._budgets import SURVEYING
-from ..._methods import (
+from .._budgets import SURVEYING
+from .._methods import (
     Audit,
     Sample,
     allowed_failures,
@@ -21,8 +21,8 @@ from ..._methods import (
     stated_probability,
     take_draws,
 )
-from ..._program import Program, program_of
-from ..._statement import VIOLATED, Bound, Claim, severity_of, tightenings
+from .._program import Program, program_of
+from .._statement import VIOLATED, Bound, Claim, severity_of, tightenings
 
 _FEWEST_DRAWS = 16
 _DECISIVE_NATS = 16.0
@@ -121,7 +121,7 @@ def _evidence(program: Program, sample: Sample) -> float:
     if q == 0:
         return math.inf
     if is_one_computation(program, sample):
-        return math.inf if program.claim.default_draws == 1 else 0.0
+        return math.inf if program.is_one_by_design else 0.0
     return sample.draws * divergence(rate, q)
 
 

@@ -5,29 +5,26 @@ import dataclasses
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ..._program import derived_seed, program_of
-from ..._statement import Bound, Claim, checked_bound, for_host, name_of, with_fields
-from .._space import Axis
-from .._variants import blaming
+from .._program import derived_seed, program_of
+from .._statement import Bound, Claim, for_host, name_of
 from . import _proposals
-from ._proposals import Position
+from ._space import REJECTIONS, Position, Setting, Space, blaming
 from ._trial import Skip, Trial, drawn_trial, exact_trial, screening_draws
 
-_POINTS_PER_COMPILATION = 12
+_POINTS_PER_COMPILATION, _IF_QUANTIFIED = 12, 3
 # Repeats and skipped points are cheap, but in a finite space they would go on for ever.
 _PROPOSALS_PER_POINT, _MOST_FRUITLESS = 20, 4000
 _BISECTIONS = 14
-_REJECTIONS = (ValueError, ArithmeticError)  # such as log(0) at the end of a range
 _PEAKS, _PEAK_RADIUS = 4, 0.15
 
 
 class Visit(NamedTuple):
     position: Position
-    values: dict[str, Any]
+    setting: Setting
     claim: Claim
     bound: Bound
     trial: Trial
@@ -59,21 +56,31 @@ def peaks_of(visits: Sequence[Visit]) -> list[int]:
 
 
 def survey(
-    claim: Claim, axes: Sequence[Axis], *, seed: int, budget: int, advance: Callable[[], None]
+    space: Space,
+    evolved: Sequence[Position],
+    *,
+    seed: int,
+    budget: int,
+    advance: Callable[[], None],
 ) -> Survey:
-    """The edges, then an even spread, then steps from the best points, until one plainly fails."""
+    """What has evolved, or else the edges, an even spread, and steps from the best points.
+
+    It ends when one plainly fails.
+    """
     rng = np.random.default_rng(derived_seed(seed, 0))
-    log = _Log(claim, axes, seed, budget, rng)
-    compilations = budget // _POINTS_PER_COMPILATION
-    phases = (
-        _Phase(_proposals.edges(axes, budget, rng), until=budget, compilations=math.inf),
+    log = _Log(space, seed, budget, rng)
+    compilations = budget // (_IF_QUANTIFIED if space.is_quantified else _POINTS_PER_COMPILATION)
+    phases = [
+        _Phase(_proposals.edges(space, budget, rng), until=budget, compilations=math.inf),
         _Phase(
-            _proposals.spread(len(axes), rng), until=budget // 2, compilations=compilations // 2
+            _proposals.spread(space.size, rng), until=budget // 2, compilations=compilations // 2
         ),
         _Phase(
-            _proposals.steps(len(axes), log.peaks, rng), until=budget, compilations=compilations
+            _proposals.steps(space.size, log.peaks, rng), until=budget, compilations=compilations
         ),
-    )
+    ]
+    if evolved:
+        phases = [_Phase(iter(evolved), until=budget, compilations=math.inf)]
     for phase in phases:
         fruitless = 0
         for position in itertools.islice(
@@ -97,21 +104,12 @@ class _Phase(NamedTuple):
 class _Log:
     """What has been tried so far."""
 
-    def __init__(
-        self, claim: Claim, axes: Sequence[Axis], seed: int, budget: int, rng: np.random.Generator
-    ) -> None:
-        self._claim, self._axes, self._seed, self._budget, self._rng = (
-            claim,
-            axes,
-            seed,
-            budget,
-            rng,
-        )
+    def __init__(self, space: Space, seed: int, budget: int, rng: np.random.Generator) -> None:
+        self._space, self._seed, self._budget, self._rng = space, seed, budget, rng
         self.visits: list[Visit] = []
         self.skipped: collections.Counter[Skip] = collections.Counter()
         self.first_skipped: dict[Skip, Skipped] = {}
         self.spent = self._borders = 0
-        self._is_static = np.array([axis.is_static for axis in axes])
         self._seen: set[tuple] = set()
         self._compiled: dict[tuple, Position] = {}
         self._peaks: list[Position] | None = None
@@ -131,71 +129,68 @@ class _Log:
 
     def try_out(self, position: Position, *, may_compile: bool) -> bool:
         """Measure the point, or one near it that can be measured. Whether that was done."""
-        variant = self._admitted(position)
-        if variant is Skip.hypothesis and (border := self._border(position)) is not None:
-            position, variant = border, self._admitted(border)
-        if variant is None or isinstance(variant, Skip):
+        visit = self._admitted(position)
+        if visit is Skip.hypothesis and (border := self._border(position)) is not None:
+            visit = self._admitted(border)
+        if not isinstance(visit, Visit):
             return False
-        trial = self._by_formula(position, *variant)
+        with blaming(name_of(visit.claim), visit.setting.values):
+            trial = exact_trial(for_host(visit.claim), visit.bound)
 
-        if trial is None and variant[0].traced:
-            statics = tuple(itertools.compress(self._identity(position), self._is_static))
+        if trial is None and visit.claim.traced:
+            axes, identity = visit.setting.axes, visit.setting.identity
+            statics = tuple(identity[name] for name in axes if axes[name].is_static)
             if statics in self._compiled or may_compile or not self._compiled:
-                self._compiled.setdefault(statics, position)
-            else:
-                position = self._nearest_compiled(position)
-                variant = self._admitted(position)
-                if variant is None or isinstance(variant, Skip):
-                    return False
-        self._measure(position, *variant, trial)
+                self._compiled.setdefault(statics, visit.position)
+            elif not isinstance(
+                visit := self._admitted(self._nearest_compiled(visit.position)), Visit
+            ):
+                return False
+        self._measure(visit, trial)
         return True
 
-    def _identity(self, position: Position) -> tuple:
-        return tuple(axis.identity(at) for axis, at in zip(self._axes, position, strict=True))
-
-    def _values(self, position: Position) -> dict[str, Any]:
-        return {axis.name: axis.value(at) for axis, at in zip(self._axes, position, strict=True)}
-
-    def _variant(self, position: Position) -> tuple[Claim, Bound]:
-        claim = with_fields(self._claim, **self._values(position))
-        return claim, checked_bound(for_host(claim))
-
-    def _admitted(self, position: Position) -> tuple[Claim, Bound] | Skip | None:
-        """The claim there, or why it is skipped, or `None` if it has been seen."""
-        if self._identity(position) in self._seen:
+    def _admitted(self, position: Position) -> Visit | Skip | None:
+        """A visit with no trial yet, or why the point is skipped, or `None` if it has been seen."""
+        (setting,) = self._space.settings(position[None])
+        identity = (
+            tuple(setting.identity.values())
+            if isinstance(setting, Setting)
+            else (position.tobytes(),)
+        )
+        if identity in self._seen:
             return None
         try:
-            claim, bound = self._variant(position)
-        except _REJECTIONS as error:
-            return self._skip(position, Skipped(Skip.rejected, self._claim, error))
+            claim, (_, bound) = self._space.variant(setting)
+        except REJECTIONS as error:
+            return self._skip(identity, Skipped(Skip.rejected, self._space.claim, error))
         if not all(bound.hypotheses.values()):
-            return self._skip(position, Skipped(Skip.hypothesis, claim))
+            return self._skip(identity, Skipped(Skip.hypothesis, claim))
         if bound.failure_probability >= 1:
-            return self._skip(position, Skipped(Skip.no_promise, claim))
-        return claim, bound
+            return self._skip(identity, Skipped(Skip.no_promise, claim))
+        assert isinstance(setting, Setting)
+        return Visit(position, setting, claim, bound, Trial("draws", 0.0, -math.inf))
 
-    def _skip(self, position: Position, skipped: Skipped) -> Skip:
-        self._seen.add(self._identity(position))
+    def _skip(self, identity: tuple, skipped: Skipped) -> Skip:
+        self._seen.add(identity)
         self.skipped[skipped.reason] += 1
         self.first_skipped.setdefault(skipped.reason, skipped)
         return skipped.reason
 
-    def _by_formula(self, position: Position, claim: Claim, bound: Bound) -> Trial | None:
-        with blaming(name_of(claim), self._values(position)):
-            return exact_trial(for_host(claim), bound)
-
-    def _measure(self, position: Position, claim: Claim, bound: Bound, exact: Trial | None) -> None:
+    def _measure(self, visit: Visit, exact: Trial | None) -> None:
         self.spent += 1
-        values, trial = self._values(position), exact
+        identity, trial = tuple(visit.setting.identity.values()), exact
         if trial is None:
-            with blaming(name_of(claim), values):
-                program, seed = program_of(claim, bound), derived_seed(self._seed, 1, self.spent)
+            with blaming(name_of(visit.claim), visit.setting.values):
+                program = program_of(
+                    visit.claim, visit.bound, is_quantified=self._space.is_quantified
+                )
+                seed = derived_seed(self._seed, 1, self.spent)
                 trial = drawn_trial(program, seed=seed, draws=screening_draws(program))
         if isinstance(trial, Skip):
-            self._skip(position, Skipped(trial, claim))
+            self._skip(identity, Skipped(trial, visit.claim))
         else:
-            self._seen.add(self._identity(position))
-            self.visits.append(Visit(position, values, claim, bound, trial))
+            self._seen.add(identity)
+            self.visits.append(visit._replace(trial=trial))
             self._peaks = None
 
     def _border(self, outside: Position) -> Position | None:
@@ -207,12 +202,13 @@ class _Log:
         for _ in range(_BISECTIONS):
             middle = (inside + outside) / 2
             try:
-                is_inside = all(self._variant(middle)[1].hypotheses.values())
-            except _REJECTIONS:
+                variant = self._space.variant(self._space.settings(middle[None])[0])[1]
+                is_inside = all(variant.bound.hypotheses.values())
+            except REJECTIONS:
                 return None
             inside, outside = (middle, outside) if is_inside else (inside, middle)
         return inside
 
     def _nearest_compiled(self, position: Position) -> Position:
-        moved = np.where(self._is_static, np.array([*self._compiled.values()]), position)
+        moved = np.where(self._space.is_static, np.array([*self._compiled.values()]), position)
         return moved[np.linalg.norm(moved - position, axis=1).argmin()]

@@ -5,32 +5,40 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
-from jaxtyping import Float
 
-from .._space import Axis, Choices
-
-Position = Float[np.ndarray, " axes"]
+from ._axes import Choices
+from ._space import Position, Space
 
 _MOST_EDGES = 10**5  # in a sample of them
+_MOST_EVEN = 64  # axes, beyond which Halton's sequence is no better than chance
 
 
-def edges(axes: Sequence[Axis], budget: int, rng: np.random.Generator) -> Iterator[Position]:
+def edges(space: Space, budget: int, rng: np.random.Generator) -> Iterator[Position]:
     """Each combination of choices and ends of ranges, or a sample if there are too many."""
-    landmarks = [axis.landmarks for axis in axes]
-    only_choices = all(isinstance(axis, Choices) for axis in axes)
-    room = budget if only_choices else max(budget // 3, 1)
+    only_choices = all(isinstance(field.axis, Choices) for field in space.fields)
+    return combinations(space.landmarks(rng), budget if only_choices else max(budget // 3, 1), rng)
+
+
+def combinations(
+    landmarks: Sequence[Sequence[np.ndarray]], room: int, rng: np.random.Generator
+) -> Iterator[Position]:
     if math.prod(map(len, landmarks)) <= room:
-        yield from map(np.array, itertools.product(*landmarks))
+        yield from map(np.concatenate, itertools.product(*landmarks))
     else:  # every landmark about equally often
         room = min(room, _MOST_EDGES)
-        columns = [rng.permutation(np.resize(rng.permutation(marks), room)) for marks in landmarks]
-        yield from np.transpose(columns)
+        columns = [
+            rng.permutation(np.resize(rng.permutation(marks), (room, len(marks[0]))))
+            for marks in landmarks
+        ]
+        yield from np.hstack(columns)
 
 
 def spread(size: int, rng: np.random.Generator) -> Iterator[Position]:
     from scipy.stats import qmc  # slow to import, and verify does not need it
 
-    sequence = qmc.Halton(size, rng=rng)
+    sequence = (
+        qmc.Halton(size, rng=rng) if size <= _MOST_EVEN else qmc.LatinHypercube(size, rng=rng)
+    )
     while True:  # stretched, so that some points land on the faces of the cube
         yield from np.clip(1.1 * sequence.random(64) - 0.05, 0, 1)
 

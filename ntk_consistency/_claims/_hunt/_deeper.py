@@ -4,13 +4,13 @@ import dataclasses
 import math
 from collections.abc import Callable, Sequence
 
-from ..._methods import Request, Verdict
-from ..._program import derived_seed, program_of
-from ..._result import Result
-from ..._statement import name_of
-from ..._verify import run
-from .._variants import blaming
+from .._methods import Request, Verdict
+from .._program import derived_seed, program_of
+from .._result import Result
+from .._run import run
+from .._statement import name_of
 from ._proposals import far_apart
+from ._space import blaming
 from ._survey import Visit, peaks_of
 from ._trial import Trial, split_trial
 
@@ -35,12 +35,12 @@ def chosen_for_depth(visits: Sequence[Visit], effort: float) -> list[int]:
 
 def deepened(
     visits: Sequence[Visit], places: Sequence[int], request: Request, advance: Callable[[], None]
-) -> tuple[list[Visit], Result | None]:
-    """The visits with their deeper trials, and the result of a search that refuted the claim."""
+) -> tuple[list[Visit], tuple[Visit, Result] | None]:
+    """The visits with their deeper trials, and the one at which a search refuted the claim."""
     visits, effort = list(visits), request.effort / len(places)
     for place in places:
         visit, result = visits[place], None
-        with blaming(name_of(visit.claim), visit.values):
+        with blaming(name_of(visit.claim), visit.setting.values):
             if visit.bound.failure_probability == 0:
                 changes = {"method": "search", "effort": effort, "progress": False}
                 draws = request.draws or visit.trial.draws
@@ -51,7 +51,7 @@ def deepened(
         visits[place] = visit._replace(trial=trial)
         advance()
         if result is not None and result.verdict == Verdict.refuted:
-            return visits, result
+            return visits, (visit, result)
         if trial.is_decisive:
             break
     return visits, None

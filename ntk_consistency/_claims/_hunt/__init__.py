@@ -1,0 +1,12 @@
+"""The search over a claim's fields, for `every` and for `falsify`."""
+
+from ._axes import Choices as Choices
+from ._axes import Span as Span
+from ._axes import axes_of as axes_of
+from ._axes import labels_of as labels_of
+from ._hunt import BUDGET as BUDGET
+from ._hunt import Hunt as Hunt
+from ._space import Space as Space
+from ._space import blaming as blaming
+from ._space import pinned as pinned
+from ._trial import affordable_draws as affordable_draws

@@ -1,0 +1,218 @@
+"""Differential evolution of instances, in tribes that don't mix.
+
+Each tribe keeps one value of every field that needs a compilation. The better tribes go on for
+longer, with more draws. No slope is used: a worst law is often at a jump.
+"""
+
+import dataclasses
+import itertools
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Float
+
+from .._budgets import FEWEST_SCREENED, MOST_SCREENED, SCREENING
+from .._program import AT_ONCE, derived_seed
+from ._axes import Span
+from ._proposals import combinations, spread
+from ._screen import TIME_OF_AN_INSTANCE, UNTESTED, Screen
+from ._space import Position, Space
+
+Members = Float[np.ndarray, "members size"]
+
+_FEWEST_TRIBES, _USUAL_TRIBES, _GENERATIONS_WANTED = 2, 8, 40
+_FEWEST_DRAWS, _MOST_DRAWS, _MOST_LAST_DRAWS = 32, 512, 2**15  # at first; and to rank the tribes
+_STAGES = (
+    (0.5, None, 1),
+    (0.25, 3, 4),
+    (0.25, 2, 16),
+)  # share of the work, tribes, times the draws
+_TIED = 1e-7  # a score this near 0 is that of equal sides, where many searches end
+
+
+class Evolved(NamedTuple):
+    positions: list[Position]  # the best of each tribe, the worst for the claim first
+    instances: int
+    evaluations: int
+
+
+@dataclasses.dataclass
+class _Tribe:
+    members: Members
+    scores: Float[np.ndarray, " members"]
+    time_of_a_draw: float  # 0 if it takes one, or none
+
+    @property
+    def best(self) -> Position:
+        return self.members[self.scores.argmax()]
+
+    def time(self, draws: int) -> float:
+        return AT_ONCE * (TIME_OF_AN_INSTANCE + draws * self.time_of_a_draw)
+
+
+def evolved(
+    space: Space, *, seed: int, effort: float, by_level: bool, advance: Callable[[int], None]
+) -> Evolved | None:
+    """`None` if there is nothing to evolve, or too few instances can be afforded."""
+    if space.is_static.all():
+        return None
+    rng, work = np.random.default_rng(derived_seed(seed, 5)), SCREENING * effort
+    islands = _islands(space, math.ceil(_USUAL_TRIBES * effort**0.5), rng)
+    screen = Screen(space, by_level=by_level, most_forms=2 * len(islands) + 4)
+    tribes, fewest = [], TIME_OF_AN_INSTANCE * MOST_SCREENED * effort
+    for island in islands:
+        tribes.append(_founded(space, island, screen, rng))
+        if (
+            work / np.mean([tribe.time(_FEWEST_DRAWS) for tribe in tribes]) * AT_ONCE
+            < FEWEST_SCREENED
+        ):
+            return None
+    if not any(tribe.time_of_a_draw for tribe in tribes):
+        work = min(work, fewest)
+    affordable = (
+        work / 2 / _GENERATIONS_WANTED / np.mean([x.time(4 * _FEWEST_DRAWS) for x in tribes])
+    )
+    wanted = int(np.clip(affordable, _FEWEST_TRIBES, _USUAL_TRIBES * effort**0.5 + 0.5))
+    for island in itertools.islice(itertools.cycle(islands), max(wanted - len(tribes), 0)):
+        tribes.append(_founded(space, island, screen, rng))
+
+    going, each = tribes, work / 2 / len(tribes) / _GENERATIONS_WANTED / AT_ONCE
+    for stage, (share, count, times) in enumerate(_STAGES):
+        going = sorted(going, key=_promise, reverse=True)[:count]
+        for number, tribe in enumerate(going):
+            draws = times * _first_draws(tribe, each)
+            generations = int(share * work / len(going) / tribe.time(draws))
+
+            def score(members: Members, draws: int = draws, stage: int = stage) -> np.ndarray:
+                return screen(members, derived_seed(seed, 6, stage), draws)
+
+            # Alone, a scale would shrink to where both sides vanish, before the rest had improved.
+            is_held = (
+                space.is_static | _some_fields(space, rng) if stage == 0 and number % 2 else None
+            )
+            if is_held is not None:
+                is_set = is_held & ~space.is_static
+                tribe.members = np.where(is_set, rng.uniform(0.15, 0.85, space.size), tribe.members)
+            tribe.scores = score(tribe.members)
+            _evolve(tribe, score, generations, space.is_static, is_held, rng)
+        advance(1)
+
+    bests = np.array([tribe.best for tribe in tribes])
+    draws = int(min(_MOST_LAST_DRAWS, 32 * min(_first_draws(tribe, each) for tribe in going)))
+    scores = np.concatenate(
+        [
+            screen(bests[at : at + AT_ONCE], derived_seed(seed, 7), draws)
+            for at in range(0, len(bests), AT_ONCE)
+        ]
+    )
+    order = np.argsort(-scores, kind="stable")
+    return Evolved([*bests[order]], screen.instances, screen.evaluations)
+
+
+def _islands(space: Space, room: int, rng: np.random.Generator) -> list[Position]:
+    """Values of the static fields: their choices and ends, and then an even spread."""
+    marks = [
+        blocks if field.axis.is_static else blocks[:1]
+        for field, blocks in zip(space.fields, space.landmarks(rng), strict=True)
+    ]
+    positions = [*combinations(marks, room, rng)]
+    if any(isinstance(field.axis, Span) and field.axis.is_static for field in space.fields):
+        positions += itertools.islice(spread(space.size, rng), 4 * room)
+    static = [field.axis for field in space.fields if field.axis.is_static]
+    places = np.flatnonzero(space.is_static)
+    distinct = {
+        tuple(
+            axis.identity(at) for axis, at in zip(static, position[places], strict=True)
+        ): position  # pyright: ignore
+        for position in positions
+    }
+    return [*distinct.values()][:room]
+
+
+def _founded(space: Space, island: Position, screen: Screen, rng: np.random.Generator) -> _Tribe:
+    """A worst instance is seldom typical: its entries are often all alike, or at their ends."""
+    members, kinds = rng.random((AT_ONCE, space.size)), rng.random((AT_ONCE, len(space.fields)))
+    for kind, field in zip(kinds.T[:, :, None], space.fields, strict=True):
+        block = members[:, field.block]
+        at_ends = np.where(rng.random(block.shape) < 0.7, block.round(), block)
+        near_the_middle = 0.5 + (block - 0.5) * rng.random((AT_ONCE, 1))
+        families = [block[:, :1] + 0 * block, at_ends, near_the_middle]
+        members[:, field.block] = np.select([kind < 0.15, kind < 0.35, kind < 0.5], families, block)
+    members = np.where(space.is_static, island, members)
+    screen.last = None
+    scores, program = screen(members, 0, 2), screen.last
+    if program is None or (
+        program.ignores_key
+        and program.claim.traced
+        and program.time_of_a_draw < TIME_OF_AN_INSTANCE
+    ):
+        return _Tribe(members, scores, 0.0)
+    return _Tribe(
+        members, scores, program.time_of_a_draw / (_FEWEST_DRAWS if program.ignores_key else 1)
+    )
+
+
+def _first_draws(tribe: _Tribe, time: float) -> int:
+    fitting = (time - TIME_OF_AN_INSTANCE) / max(tribe.time_of_a_draw, 1)
+    return 2 ** int(math.log2(np.clip(fitting, _FEWEST_DRAWS, _MOST_DRAWS)))
+
+
+def _promise(tribe: _Tribe) -> float:
+    best = float(tribe.scores.max())
+    return -1.0 if abs(best) < _TIED else best
+
+
+def _some_fields(space: Space, rng: np.random.Generator) -> Bool[np.ndarray, " size"]:
+    """Those that are one number, each more likely than not."""
+    is_chosen = np.zeros(space.size, bool)
+    for field in space.fields:
+        is_chosen[field.block] = field.axis.width == 1 and rng.random() < 0.75
+    return is_chosen
+
+
+def _evolve(
+    tribe: _Tribe,
+    score: Callable[[Members], np.ndarray],
+    generations: int,
+    is_static: Bool[np.ndarray, " size"],
+    is_held: Bool[np.ndarray, " size"] | None,
+    rng: np.random.Generator,
+) -> None:
+    """What `is_held` does not move in the first half."""
+    for generation in range(generations):
+        holds = is_held is not None and generation < generations / 2
+        children = np.where(is_held if holds else is_static, tribe.members, _children(tribe, rng))
+        scores = score(children)
+        is_kept = scores >= tribe.scores
+        tribe.members[is_kept], tribe.scores[is_kept] = children[is_kept], scores[is_kept]
+        has_settled = not holds and np.ptp(tribe.scores) < 1e-11 and tribe.scores.min() > UNTESTED
+        if (
+            has_settled
+            and generation > 10
+            and np.ptp(tribe.members, axis=0).min() < 1e-9
+            and rng.random() < 0.2
+        ):
+            break
+
+
+def _children(tribe: _Tribe, rng: np.random.Generator) -> Members:
+    members, (count, size) = tribe.members, tribe.members.shape
+    leaders = members[np.argsort(-tribe.scores)[rng.integers(count // 5, size=count)]]
+    first, second = (members[rng.permutation(count)] for _ in range(2))
+    mutants = members + rng.uniform(0.3, 1, (count, 1)) * (leaders - members + first - second)
+    lots = rng.random(members.shape)
+    is_crossed = (lots < rng.choice([0.2, 0.9, 1.0], (count, 1))) | (
+        lots == lots.min(axis=1, keepdims=True)
+    )
+    children = np.where(is_crossed, mutants, members)
+
+    # Some instead change a few entries of a leader: to an end, to another's value, or by any amount.
+    kind, how_far = rng.random((count, 1)), 10 ** rng.uniform(-3, 0, (count, 1))
+    jumps = [lots.round()[::-1], np.roll(leaders, rng.integers(size), axis=1)]
+    changed = np.select(
+        [kind < 0.06, kind < 0.09], jumps, leaders + how_far * rng.standard_normal(members.shape)
+    )
+    is_changed = lots <= np.maximum(lots.min(axis=1, keepdims=True), rng.random((count, 1)) ** 4)
+    return np.where(kind < 0.25, np.where(is_changed, changed, leaders), children).clip(0, 1)

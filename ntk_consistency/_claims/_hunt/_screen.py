@@ -1,0 +1,133 @@
+"""A quick score for each of many instances. It only steers the search, and decides nothing."""
+
+import collections
+import math
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float
+
+from .._methods import allowed_failures, divergence, stated_probability
+from .._program import Program, Variant, form_of, program_of
+from .._statement import VIOLATED, Bound, Inequality, Sides, name_of, summarise, tightenings
+from ._space import REJECTIONS, Setting, Space, blaming
+
+TIME_OF_AN_INSTANCE = 300_000  # estimated nanoseconds on the host, to build it and its bound
+UNTESTED = -2.0  # the scores of all others are above −1
+_ROUNDING = 1e-9  # a smaller violation is no step towards a counterexample
+_FEWEST_CARRIERS = 20
+
+
+def _nearness(drawn: Inequality, xp: Any) -> Any:
+    summary = summarise(drawn, xp)
+    is_violated = (summary.status == VIOLATED) & (summary.severity > _ROUNDING)
+    nearness = xp.where(is_violated, summary.severity, xp.minimum(summary.severity, 0))
+    return xp.where(summary.has_nan | summary.overflowed, -np.inf, nearness)
+
+
+def _sums(drawn: Inequality, xp: Any) -> Any:
+    sides = Sides.of(drawn, xp)
+    gaps, rhs = (xp.where(sides.given, part, 0) for part in (sides.lhs - sides.rhs, sides.rhs))
+    count = sides.given.sum(axis=0)
+    deviations = xp.where(sides.given, gaps - gaps.sum(axis=0) / xp.maximum(count, 1), 0)
+    return count, *(part.sum(axis=0) for part in (gaps, rhs, deviations**2, deviations**4))
+
+
+class Screen:
+    """Higher is worse for the claim. All instances of a call get the same draws.
+
+    Where draws fail, the score is their rate over q, and beyond q the evidence against it. Where none
+    does, or `by_level`, it is how near the level that may fail comes.
+    """
+
+    def __init__(self, space: Space, *, by_level: bool, most_forms: int) -> None:
+        self._space, self._by_level, self._most_forms = space, by_level, most_forms
+        self._programs: dict[Hashable, Program] = {}
+        self.instances = self.evaluations = 0
+        self.last: Program | None = None  # that of the latest instance that took draws
+
+    def __call__(
+        self, positions: Float[np.ndarray, "count size"], seed: int, draws: int
+    ) -> Float[np.ndarray, " count"]:
+        scores, forms = np.full(len(positions), -np.inf), collections.defaultdict(dict)
+        self.instances += len(positions)
+        for row, setting in enumerate(self._space.settings(positions)):
+            try:
+                variant = self._space.variant(setting)[1]
+                score = _without_draws(variant)
+            except REJECTIONS:
+                continue
+            if score is not None:
+                scores[row] = score
+                continue
+            form = form_of(variant)
+            if form not in self._programs and len(self._programs) < self._most_forms:
+                assert isinstance(setting, Setting)
+                self._programs[form] = self._program_of(variant, setting)
+            if form in self._programs:
+                forms[form][row] = variant
+        for form, variants in forms.items():
+            self.last = self._programs[form]
+            scores[[*variants]] = self._drawn(self.last, [*variants.values()], seed, draws)
+        return np.where(np.isnan(scores), -np.inf, scores)
+
+    def _program_of(self, variant: Variant, setting: Setting) -> Program:
+        with blaming(name_of(variant.claim), setting.values):
+            program = program_of(*variant, is_quantified=True)
+            if not variant.claim.traced:
+                program.inequality(0, 0)  # to learn whether it uses its key
+        return program
+
+    @np.errstate(all="ignore")
+    def _drawn(self, program: Program, variants: Sequence[Variant], seed: int, draws: int) -> Any:
+        draws = 1 if program.ignores_key else draws
+        self.evaluations += draws * len(variants)
+        if program.bound.in_expectation and draws > 1:
+            sums = (part.sum(axis=1) for part in program.of_variants(variants, seed, draws, _sums))
+            return _of_means(*sums, has_support=program.bound.support is not None)
+        rows = program.of_variants(variants, seed, draws, _nearness).reshape(len(variants), -1)
+        return [self._of_draws(row, x.bound) for row, x in zip(rows, variants, strict=True)]
+
+    def _of_draws(self, nearness: Float[np.ndarray, " draws"], bound: Bound) -> float:
+        q, draws = bound.failure_probability, len(nearness)
+        failures = int(np.count_nonzero(nearness > 0))
+        if self._by_level or not (q and failures) or draws == 1:
+            allowed = min(allowed_failures(q, draws), draws - 1) if self._by_level else 0
+            return _squashed(-np.partition(-nearness, allowed)[allowed])
+        # Less some of its error, or one stray failure at a tiny q would beat all.
+        return _of_rate((failures - 0.8 * math.sqrt(failures * (1 - failures / draws))) / draws, q)
+
+
+def _without_draws(variant: Variant) -> float | None:
+    claim, bound = variant
+    if unmet := sum(not met for met in bound.hypotheses.values()) + (
+        bound.failure_probability >= 1
+    ):
+        return UNTESTED - unmet
+    has_formula = not (bound.in_expectation or tightenings(claim))
+    rate = stated_probability(claim, bound.value) if has_formula else None
+    return None if rate is None else _of_rate(rate, bound.failure_probability)
+
+
+def _of_rate(rate: float, q: float) -> float:
+    if not q:
+        return rate
+    return rate / q if rate <= q else 1 + divergence(rate, q) ** 0.5
+
+
+def _squashed(nearness: Any) -> Any:
+    return np.where(
+        nearness > 0, np.log1p(nearness), np.nan_to_num(nearness / (1 - nearness), nan=UNTESTED)
+    )
+
+
+def _of_means(
+    count: Any, gaps: Any, rhs: Any, squares: Any, fourths: Any, *, has_support: bool
+) -> Any:
+    """Without a support, an entry with no variance to speak of could get no verdict."""
+    excess = (gaps - np.sqrt(squares)) / np.where(rhs == 0, count, abs(rhs))
+    is_regular = has_support | (squares**2 >= _FEWEST_CARRIERS * fourths) & (
+        squares > (1e-12 * rhs / count) ** 2 * count
+    )
+    return np.where(is_regular & (count > 0), _squashed(excess), UNTESTED).max(axis=1)

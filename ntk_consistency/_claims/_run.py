@@ -1,0 +1,103 @@
+"""From one instance of a claim to its result."""
+
+import dataclasses
+import math
+from typing import Any
+
+import numpy as np
+
+from .._support import as_count, as_mesh, as_number, as_seed, claim_settings
+from ._cautions import cautions
+from ._methods import METHODS, Request, Sample, investigate
+from ._program import Program, program_of
+from ._result import Result
+from ._statement import (
+    Bound,
+    Claim,
+    Remarking,
+    parameters_of,
+    plain,
+    shrunk,
+    statement_of,
+)
+
+
+def request_of(
+    *,
+    seed: Any = 0,
+    draws: Any = None,
+    alpha: Any = 1e-3,
+    method: Any = "auto",
+    progress: Any = False,
+) -> Request:
+    if method not in METHODS:
+        raise ValueError(f"method must be one of {', '.join(METHODS)}, but is {method!r}.")
+    return Request(
+        seed=as_seed(seed),
+        draws=None if draws is None else as_count("draws", draws),
+        alpha=as_number("alpha", alpha, above=0, below=0.5),
+        method=method,
+        progress=bool(progress),
+    )
+
+
+def placement_of(*, batch_size: Any = None, mesh: Any = None) -> dict[str, Any]:
+    size = None if batch_size is None else as_count("batch_size", batch_size)
+    return {"batch_size": size, "mesh": as_mesh(mesh)}
+
+
+def run(claim: Claim, request: Request, **placement: Any) -> Result:
+    """`verify` of an instance, with options that have been checked."""
+    with claim_settings():
+        program = program_of(claim, is_quantified=request.is_quantified, **placement)
+        found = investigate(program, request)
+        sample = found.sample
+        assert sample is not None
+        notes = cautions(program, request, sample, found)
+
+    host, bound = program.claim, _as_held(program, sample)
+    assert found.verdict is not None
+    assert found.failure_interval is not None
+    result = Result(
+        verdict=found.verdict,
+        claim=claim,
+        name=program.name,
+        parameters={name: plain(value) for name, value in parameters_of(host).items()},
+        statement=statement_of(host),
+        notes=(*found.notes, *bound.notes, *notes),
+        vacuous=bound.failure_probability >= 1 or _no_better_than_trivial(bound, sample.rhs),
+        looseness=found.looseness,
+        draws=sample.draws,
+        violations=sample.violations,
+        undecided=sample.undecided,
+        failure_interval=found.failure_interval,
+        bound=bound,
+        seed=request.seed,
+        alpha=request.alpha,
+        lhs=sample.lhs,
+        rhs=sample.rhs,
+        witness=found.witness or sample.witness,
+        evidence=found.evidence,
+    )
+    if isinstance(host, Remarking):
+        return dataclasses.replace(result, notes=(*result.notes, *host.remarks(result)))
+    return result
+
+
+def _as_held(program: Program, sample: Sample) -> Bound:
+    """The bound that the draws are in effect held to. Tightening leaves a lower bound as it is."""
+    bound = program.bound
+    if not program.factors or np.all(sample.lhs == bound.value):
+        return bound
+    return dataclasses.replace(bound, value=shrunk(bound.value, program.factors), support=None)
+
+
+def _no_better_than_trivial(bound: Bound, measured_rhs: np.ndarray) -> bool:
+    if bound.value == math.inf:
+        return True
+    if bound.trivial is None:
+        return False
+    values = (
+        measured_rhs[~np.isnan(measured_rhs)] if bound.value is None else np.array([bound.value])
+    )
+    return len(values) > 0 and bool(np.all(values >= bound.trivial))
