@@ -10,6 +10,7 @@ import sys
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 import ntk_consistency as ntk
 from examples.averaged_sgd import AveragedSgd
@@ -35,6 +36,17 @@ class Bernstein(ntk.Claim):
         return ntk.Inequality(share - self.p, bound)
 
 
+def design(claim):
+    """One choice of unit vectors, in place of all."""
+    x = np.random.default_rng(0).standard_normal((claim.n, claim.d))
+    return [x / np.linalg.norm(x, axis=1, keepdims=True)]
+
+
+PINNED = {
+    AveragedSgd: {"law": ntk.sets.Law([0, 0.5, 1], [0.25, 0.5, 0.25]), "start": 1.0},
+    LinearRademacher: {"x": ntk.every(design)},
+    RandomProjection: {"points": np.eye(10)},
+}
 GRIDS = {
     AveragedSgd: {"T": [16, 64, 256, 1024]},
     Bernstein: {"n": [64, 256, 1024, 4096]},
@@ -62,7 +74,7 @@ def main():
         if sys.argv[1:] and lemma.__name__ not in sys.argv[1:]:
             continue
         for field in (None, *over):
-            claim = lemma() if field is None else misstated(lemma, field)()
+            claim = (lemma if field is None else misstated(lemma, field))(**PINNED.get(lemma, {}))
             fit = ntk.fit_constant(claim, over=over, progress=False)
             slopes = ", ".join(f"{f} {trend.exponent:z.2f}" for f, trend in fit.exponents.items())
             outcome = "right" if set(fit.grows) == {field} - {None} else "MISSED"

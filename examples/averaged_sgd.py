@@ -8,12 +8,14 @@ import ntk_consistency as ntk
 
 
 class AveragedSgd(ntk.Claim):
-    """For f(w) = E|w − z|, T steps of size 1/√T from w = 1 give E f(mean iterate) − f* ≤ 1/√T.
+    """For f(w) = E|w − z|, T steps of size 1/√T give E f(mean iterate) − f* ≤ 1/√T.
 
-    Here z is −1, 0 or 1, with probabilities ¼, ½ and ¼.
+    The start is anywhere in [0, 1], and z has any law there. So f is least at one of its atoms.
     """
 
     T: int = 100
+    law: ntk.sets.Law = ntk.every(ntk.sets.Laws(ntk.sets.Box(0, 1)))
+    start: float = ntk.every(ntk.Range(0, 1))
 
     def bound(self):
         return ntk.Bound(1 / math.sqrt(self.T), in_expectation=True)
@@ -22,9 +24,11 @@ class AveragedSgd(ntk.Claim):
         def step(w, z):
             return w - jnp.sign(w - z) / math.sqrt(self.T), w
 
-        samples = jax.random.choice(key, jnp.array([-1.0, 0.0, 0.0, 1.0]), (self.T,))
-        w = jax.lax.scan(step, 1.0, samples)[1].mean()
-        return ntk.Inequality((abs(w + 1) + 2 * abs(w) + abs(w - 1)) / 4 - 1 / 2, bound)
+        def risk(w):
+            return self.law.expect(lambda z: abs(w - z))
+
+        w = jax.lax.scan(step, self.start, self.law.sample(key, (self.T,)))[1].mean()
+        return ntk.Inequality(risk(w) - jax.vmap(risk)(self.law.atoms).min(), bound)
 
 
 CLAIMS = [AveragedSgd()]

@@ -25,4 +25,6 @@ class Covariance(ntk.Claim):
         return ntk.Inequality(jnp.abs(jnp.linalg.eigvalsh(error)).max(), bound)
 
 
-CLAIMS = [Covariance(C=2.5)]
+CLAIMS = [
+    Covariance(n=ntk.every([4, 256]), d=ntk.every([1, 8]), delta=ntk.every([0.02, 0.5]), C=3.0)
+]

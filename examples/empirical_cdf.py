@@ -23,4 +23,5 @@ class EmpiricalCdf(ntk.Claim):
         return ntk.Inequality(jnp.maximum(u - below, below + 1 / self.n - u).max(), bound)
 
 
-CLAIMS = [EmpiricalCdf(c=1.0)]
+# Every continuous law gives the distance that the uniform one does, and atoms only lower it.
+CLAIMS = [EmpiricalCdf(n=ntk.every([5, 50]), delta=ntk.every(ntk.Range(0.01, 0.9)), c=1.0)]

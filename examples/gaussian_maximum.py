@@ -18,4 +18,4 @@ class GaussianMaximum(ntk.Claim):
         return ntk.Inequality(jax.random.normal(key, (self.n,)).max(), bound)
 
 
-CLAIMS = [GaussianMaximum()]
+CLAIMS = [GaussianMaximum(n=ntk.every([2, 10, 1000]))]

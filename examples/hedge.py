@@ -24,4 +24,4 @@ class Hedge(ntk.Claim):
         return ntk.Inequality(regret, bound, witness=losses)
 
 
-CLAIMS = [Hedge()]
+CLAIMS = [Hedge(T=ntk.every([3, 30]), K=ntk.every([2, 4]))]

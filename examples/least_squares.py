@@ -28,4 +28,6 @@ class LeastSquares(ntk.Claim):
         return ntk.Inequality(error @ error, bound)
 
 
-CLAIMS = [LeastSquares(C=3.0)]
+CLAIMS = [
+    LeastSquares(n=ntk.every([16, 64]), d=ntk.every([1, 4]), delta=ntk.every([0.02, 0.5]), C=3.0)
+]

@@ -22,4 +22,4 @@ class Perceptron(ntk.Claim):
         return ntk.Inequality(mistakes, 1 / margin**2, given=margin > 0)
 
 
-CLAIMS = [Perceptron()]
+CLAIMS = [Perceptron(n=ntk.every([5, 20]), d=ntk.every([2, 3]))]

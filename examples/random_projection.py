@@ -8,12 +8,13 @@ import ntk_consistency as ntk
 
 
 class RandomProjection(ntk.Claim):
-    """With probability 1 − δ, a Gaussian map to k dimensions keeps the squared distances of n
+    """With probability 1 − δ, a Gaussian map to k dimensions keeps the squared distances of any n
     points within a factor of 1 ± ε, where ε = √(8 ln(n²/δ)/k) ≤ 1."""
 
     k: int = 128
     n: int = 10
     delta: float = 0.1
+    points: jax.Array = ntk.every(lambda claim: ntk.sets.Box(-1, 1, (claim.n, claim.n)))
 
     def bound(self):
         epsilon = math.sqrt(8 * math.log(self.n**2 / self.delta) / self.k)
@@ -21,9 +22,11 @@ class RandomProjection(ntk.Claim):
         return ntk.Bound(epsilon, failure_probability=self.delta, hypotheses=met)
 
     def draw(self, key, bound):
-        images = jax.random.normal(key, (self.n, self.k)) / math.sqrt(self.k)  # of the basis
         i, j = jnp.triu_indices(self.n, 1)
-        return ntk.Inequality(abs(jnp.sum((images[i] - images[j]) ** 2, axis=1) / 2 - 1), bound)
+        gaps = self.points[i] - self.points[j]
+        images = gaps @ jax.random.normal(key, (self.n, self.k)) / math.sqrt(self.k)
+        before, after = jnp.sum(gaps**2, axis=1), jnp.sum(images**2, axis=1)
+        return ntk.Inequality(abs(after - before), bound * before)
 
 
 CLAIMS = [RandomProjection()]

@@ -19,6 +19,7 @@ from ._result import worst_sides as worst_sides
 from ._statement import Bound as Bound
 from ._statement import Claim as Claim
 from ._statement import Inequality as Inequality
+from ._statement import Plain as Plain
 from ._statement import Range as Range
 from ._statement import Remarking as Remarking
 from ._statement import as_written as as_written

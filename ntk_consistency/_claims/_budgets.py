@@ -27,4 +27,4 @@ PROBING = 0.1 * SECOND_IN_FLOATS  # or as long as the draws took, if that is mor
 MEASURING, SURVEYING = 2**29, 2**26
 
 # The search for the worst instance, which grows with the root of the effort.
-SCREENING, MOST_SCREENED, FEWEST_SCREENED = 24 * SECOND_IN_FLOATS, 36_000, 600
+SCREENING, MOST_SCREENED, FEWEST_SCREENED = 20 * SECOND_IN_FLOATS, 30_000, 600

@@ -96,7 +96,9 @@ def rows_of(result: Result) -> list[tuple[str, str]]:
     rows = [(f"for every {name}", f"in {values}") for name, values in quantified]
     for name, value in (result.evidence.instance or {}).items():
         for path, part in jax.tree.leaves_with_path(value, is_leaf=lambda x: isinstance(x, Law)):
-            if path or isinstance(part, Law) or getattr(part, "ndim", 0):  # the heading has the rest
+            if (
+                path or isinstance(part, Law) or getattr(part, "ndim", 0)
+            ):  # the heading has the rest
                 rows.append((f"worst {name}{jax.tree_util.keystr(path)}", entries_text(part)))
     bound = result.bound
     if result.draws > 1 and (bound.in_expectation or bound.failure_probability > 0):

@@ -1,6 +1,7 @@
 """What a jaxpr costs, from its shapes. No clock is read, so a seed's result never varies."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -31,10 +32,16 @@ class Cost(NamedTuple):
     time: int  # nanoseconds on one core
 
 
-def measure(jaxpr: Jaxpr, *, trips: int = _USUAL_TRIPS, searches: bool = True) -> Cost:
+def measure(
+    jaxpr: Jaxpr,
+    *,
+    trips: int = _USUAL_TRIPS,
+    searches: bool = True,
+    timed: Callable[[JaxprEqn], int] | None = None,
+) -> Cost:
     """If each `while` loop, other than a sampler's, takes so many trips.
 
-    Without `searches`, the points of `for_all` are taken as known.
+    Without `searches`, the points of `for_all` are taken as known. `timed` replaces `time_of`.
     """
     largest = equations = steps = work = time = 1
     for equation in jaxpr.eqns:
@@ -46,9 +53,14 @@ def measure(jaxpr: Jaxpr, *, trips: int = _USUAL_TRIPS, searches: bool = True) -
         is_sampler = equation.primitive is sample_p or sampler_name(equation)
         inner_trips = _TRIPS_OF_A_SAMPLER if is_sampler else trips
         times = trips if equation.primitive.name == "while" else equation.params.get("length", 1)
-        costs = [measure(x, trips=inner_trips, searches=searches) for x in inner_jaxprs(equation)]
+        costs = [
+            measure(x, trips=inner_trips, searches=searches, timed=timed)
+            for x in inner_jaxprs(equation)
+        ]
         is_series = equation.primitive.name.startswith("igamma")
-        time += 0 if costs else time_of(equation) * (max(1, trips // 64) if is_series else 1)
+        time += (
+            0 if costs else (timed or time_of)(equation) * (max(1, trips // 64) if is_series else 1)
+        )
         for cost in costs:
             largest, equations = max(largest, cost.largest), equations + cost.equations
             steps, work = steps + times * cost.steps, work + times * cost.work

@@ -2,4 +2,4 @@
 
 from ._decision import Decision as Decision
 from ._decision import Exact as Exact
-from ._decision import work_of as work_of
+from ._evaluation import work_of as work_of

@@ -11,16 +11,9 @@ import numpy as np
 from flint import arb, ctx
 from jax.extend.core import Jaxpr
 
-from .._interpreter import is_kind, measure
+from .._interpreter import is_kind
 from .._tape import Sampled
-from ._evaluation import (
-    WORK_OF_A_FLOAT_NANOSECOND,
-    WORK_OF_A_STEP,
-    Evaluation,
-    Setting,
-    TooLargeError,
-    from_jax,
-)
+from ._evaluation import Evaluation, Setting, TooLargeError, from_jax, work_of
 from ._numbers import Arithmetic, Number, Special, UnsupportedError, each, exact, is_nan, to_floats
 
 _BITS = (192, 1024, 4096, 16384)
@@ -92,12 +85,6 @@ def _text(x: Number) -> str:
 
 def _is_positive(x: Number) -> bool:
     return bool(x > 0 if type(x) is arb else float(x) > 0)
-
-
-def work_of(jaxpr: Jaxpr) -> float:
-    """The estimated microseconds for one evaluation with the fewest bits."""
-    cost = measure(jaxpr, searches=False)
-    return WORK_OF_A_STEP * cost.steps + WORK_OF_A_FLOAT_NANOSECOND * cost.time
 
 
 class Exact:

@@ -5,6 +5,7 @@ they have outgrown their dtype.
 """
 
 import functools
+import math
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -31,6 +32,7 @@ from .._interpreter import (
     is_kind,
     is_kink_under_a_derivative,
     jax_function,
+    measure,
     power_p,
     sampler_name,
     search_p,
@@ -50,7 +52,7 @@ from ._numbers import ZERO, Arithmetic, UnsupportedError, each, exact, to_floats
 Values = list[np.ndarray]
 
 # Work is in estimated microseconds.
-WORK_OF_A_STEP, WORK_OF_A_FLOAT_NANOSECOND, _WORK_OF_CALLING_JAX = 25, 0.4, 300
+_STEP, _FLOAT_NANOSECOND, _CALL_OF_JAX, _SPECTRUM = 25, 0.4, 300, 5
 _OFF_A_KINK = 2.0**-100
 _LONGEST_INTEGER = 2**20  # bits
 # Other samplers are opened, so that `dirichlet` sums to 1 and `orthogonal` is orthogonal.
@@ -90,6 +92,19 @@ def _has_floats(atoms: Iterable[Any]) -> bool:
     return any(is_kind(atom, jnp.inexact) for atom in atoms)
 
 
+def _work_of(equation: JaxprEqn) -> int:
+    shape = shape_of(equation.invars[0]) if equation.primitive.name in VECTOR_OUTPUTS else (0,)
+    return math.ceil(
+        _FLOAT_NANOSECOND * time_of(equation) + _SPECTRUM * math.prod(shape) * min(shape[-2:])
+    )
+
+
+def work_of(jaxpr: Jaxpr) -> float:
+    """The estimated microseconds for one evaluation with the fewest bits."""
+    cost = measure(jaxpr, searches=False, timed=_work_of)
+    return _STEP * cost.steps + cost.time
+
+
 def _facts(equation: JaxprEqn, jaxpr: Jaxpr, used: set[Any], scope: Scope) -> _Facts:
     name, around = equation.primitive.name, [*scope.callers, equation]
     is_left_to_jax = (
@@ -104,7 +119,7 @@ def _facts(equation: JaxprEqn, jaxpr: Jaxpr, used: set[Any], scope: Scope) -> _F
         kink = source_of(next(filter(jax_function, around), equation)).caller
     is_free = name in LAYOUT_RULES or bool(inner_jaxprs(equation))
     return _Facts(
-        work=0 if is_free else WORK_OF_A_FLOAT_NANOSECOND * time_of(equation),
+        work=0 if is_free else _work_of(equation),
         is_left_to_jax=is_left_to_jax,
         is_in_a_sampler=is_from_jax_random(jaxpr),
         has_floats=_has_floats([*equation.invars, *equation.outvars]),
@@ -148,7 +163,7 @@ class Evaluation(Unrolled):
         return not (step.detail.is_left_to_jax or step.detail.series)
 
     def take(self, step: Step, operands: list[Any], scope: Scope) -> Sequence[Any]:
-        self.work_left -= WORK_OF_A_STEP + step.detail.work * self._cost
+        self.work_left -= _STEP + step.detail.work * self._cost
         if self.work_left < 0:
             raise TooLargeError
         if tolerance := step.detail.tolerance:
@@ -267,7 +282,7 @@ class Evaluation(Unrolled):
         ]
 
     def _in_jax(self, equation: JaxprEqn, operands: Values) -> Values:
-        self.work_left -= _WORK_OF_CALLING_JAX
+        self.work_left -= _CALL_OF_JAX
         arguments = [*map(_to_jax, equation.invars, operands)]
         if inner_jaxprs(equation):  # or it would be compiled for each call
             outputs = compiled(bind, quick=True)(equation, arguments)

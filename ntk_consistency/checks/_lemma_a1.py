@@ -22,7 +22,7 @@ from . import _plain
 from ._cases import Case, Hunt
 from ._comparison import CrossCheck, same
 from ._cross_checks import second_computation
-from ._ranges import CONTINUOUS, FEW, PLANE
+from ._ranges import ANY_LAW, CONTINUOUS, FEW
 from ._statement import NOISY_INTERVAL, Statement
 
 
@@ -122,8 +122,9 @@ def error_chain(f: Callable[[Array], Array], distribution: Distribution) -> tupl
 
 CASES = [Case(LemmaA1Part1()), Case(LemmaA1Part2())]
 HUNTS = [
-    Hunt(LemmaA1Part1(), {"n": [1, 64], "distribution": PLANE}, options=FEW),
-    Hunt(LemmaA1Part2(), {"distribution": [*PLANE, *CONTINUOUS]}, options=FEW),
+    Hunt(LemmaA1Part1(), {"n": [1, 64], "distribution": ANY_LAW}, options=FEW),
+    Hunt(LemmaA1Part2(), {"distribution": ANY_LAW}, options=FEW),
+    Hunt(LemmaA1Part2(), {"distribution": CONTINUOUS}, "continuous", options=FEW),
 ]
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from .._claims import Range
 from ..data import Finite, Interval, Sigmoid, Sphere, Step
 from ..reference import Constant
+from ..sets import Ball, Box, Laws
 
 
 def decades(low: float, high: float) -> Range:
@@ -40,6 +41,7 @@ _LINE = [
     for lengths, share in (((1, 1), 0.5), ((1, 0.1), 0.5), ((0.7, 0.7), 0.8))
 ]
 PLANE = _in_the_plane()
+ANY_LAW = Laws((Ball(1.0, shape=2), Box(-1, 1)), atoms=8)  # of an input and its mean label
 CONTINUOUS = [Interval(Step(0.0, 0.9)), Sphere(Sigmoid(30.0), 2)]
 SCALAR = [Interval(p) for p in (0.0, 0.02, 0.3, 0.5, 1.0, Sigmoid(6.0), Step(0.0, 1.0))]
 
@@ -50,7 +52,7 @@ RHO = {"rho": decades(1e-4, 1e4)}
 BALL = RHO | {"R_V": decades(1.0, 1e4)}
 SIZES = {"m": [1, 128], "d": [1, 3]}
 SAMPLES = {"m": [4, 32], "n": [1, 16], "distribution": PLANE}
-RUNS = RHO | {"m": [1, 32], "distribution": [*PLANE, CONTINUOUS[0]]}
+RUNS = RHO | {"m": [1, 32], "distribution": ANY_LAW}
 _WIDE_RUNS = {
     "m": [10**30, 10**80],
     "n": [10**30],

@@ -22,6 +22,7 @@ from ..data import (
     require_distribution,
     with_bias,
 )
+from ..sets import Law
 from ..suprema import Supremum
 
 NOISY_INTERVAL = Interval(Sigmoid(4.0))
@@ -42,6 +43,10 @@ class Inapplicable(Exception):
 class Statement(Claim):
     # Whether each draw sums over the whole population many times.
     _needs_small_population: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        if isinstance(law := getattr(self, "distribution", None), Law):
+            object.__setattr__(self, "distribution", _as_population(law))
 
     def __check_init__(self) -> None:
         parameters = self._parameters()
@@ -88,6 +93,17 @@ class Probable(Statement):
         if self.delta is not None:
             return -jnp.log(jnp.maximum(self.delta, np.finfo(float).tiny))
         return log_multiplier + math.log(10) if self.log_delta is None else -self.log_delta
+
+
+def _as_population(law: Law) -> Finite:
+    """Its atoms are pairs of an input and a label, where a y between ±1 stands for E y."""
+    if not (isinstance(law.atoms, tuple) and len(law.atoms) == 2):
+        raise ValueError(
+            "A Law for `distribution` must be on pairs (x, y), as are those of "
+            "Laws((Ball(1.0, shape=d), Box(-1, 1)))."
+        )
+    x, y = law.atoms
+    return Finite(x, (1 + y) / 2, mass=law.weights)
 
 
 def require_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:

@@ -13,6 +13,7 @@ from ._axes import STYLE, NothingToDraw, finish, panels, wrapped
 from ._draws import draw_draws
 from ._figure import keep_as_text, save_figure
 from ._grid import draw_sweep
+from ._laws import draw_law, worst_laws
 from ._means import draw_means
 from ._paths import require_plot_path
 from ._points import draw_points, varied_fields
@@ -94,9 +95,14 @@ def _drawn(result: Reportable, title: str | None) -> tuple[Figure, str]:
 
 def _draw_result(figure: Figure, result: Result) -> str:
     fields, means = varied_fields(result), result.evidence.means
-    first, *others = panels(figure, 1 + len(fields))
+    laws = worst_laws(result)
+    fields = fields[: max(0, 2 - len(laws)) if result.evidence.quantified else None]
+    first, *others = panels(figure, 1 + len(laws) + len(fields))
     caption = draw_draws(first, result) if means is None else draw_means(first, result, means)
-    for axes, field in zip(others, fields, strict=True):
+    for axes, (name, law) in zip(others, laws, strict=False):
+        draw_law(axes, name, law)
+    caption += " Below: the worst law that was found." * bool(laws)
+    for axes, field in zip(others[len(laws) :], fields, strict=True):
         draw_points(axes, result, field)
     if fields:
         caption += (

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._claims import Result
+from .._claims import Plain, Result
 from ._axes import FAINT, PROMISED, is_drawable
 from ._grid import along
 
@@ -15,7 +15,11 @@ def varied_fields(result: Result) -> list[str]:
     values = {
         f: {p.parameters[f] for p in points} for f in (points[0].parameters if points else ())
     }
-    varied = [field for field in values if len(values[field]) > 1]
+    instance = result.evidence.instance or {}
+    is_plain = {
+        field: isinstance(instance.get(field), Plain) for field in values
+    }  # or it has no axis
+    varied = [field for field in values if len(values[field]) > 1 and is_plain[field]]
     return sorted(varied, key=lambda field: -len(values[field]))[:_MOST_FIELDS]
 
 

@@ -91,20 +91,31 @@ class Law(eqx.Module):
         return jax.tree.map(lambda part: jnp.asarray(part)[places], self.atoms)
 
     def __str__(self) -> str:
-        def text(part: Any) -> str:
-            return " ".join(np.array2string(np.asarray(part), precision=6, threshold=6).split())
-
         if is_traced(self):
             return "Law"
+        places = [
+            at for at in np.argsort(-np.asarray(self.weights), kind="stable") if self.weights[at]
+        ]
+        # As many digits as show the spread, which may be small beside the atoms.
+        size = max(float(np.abs(part[places]).max()) for part in jax.tree.leaves(self.atoms))
+        spread = float(self.variance) ** 0.5
+        digits = int(np.clip(4 + np.log10(size / spread), 6, 17)) if spread else 6
         shares: dict[str, float] = {}
-        for place in np.argsort(-np.asarray(self.weights), kind="stable"):
+        for place in places:
             parts = [
-                f"{part:.6g}" if np.ndim(part) == 0 else text(part)
+                " ".join(
+                    np.array2string(
+                        np.asarray(part),
+                        separator=", ",
+                        threshold=6,
+                        formatter={"all": lambda x: f"{x:.{digits}g}"},
+                    ).split()
+                )
                 for part in jax.tree.leaves(self._atom(place))
             ]
             atom = parts[0] if len(parts) == 1 else f"({', '.join(parts)})"
             shares[atom] = shares.get(atom, 0.0) + float(self.weights[place])
-        pairs = [f"{atom}: {share:.6g}" for atom, share in shares.items() if share]
+        pairs = [f"{atom}: {share:.6g}" for atom, share in shares.items()]
         return f"Law({', '.join(pairs[:_MOST_SHOWN])}{', …' * (len(pairs) > _MOST_SHOWN)})"
 
     def _atom(self, place: int) -> PyTree:

@@ -1,7 +1,9 @@
 """Laws on a set, with a given mean and a limit on their spread."""
 
+import dataclasses
+import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import equinox as eqx
@@ -86,7 +88,7 @@ class Laws(Set):
                 )
         if not is_traced(self.support, mean):
             with jax.enable_x64(True), jax.ensure_compile_time_eval():
-                if _outside(self.support, mean) > 0:
+                if float(_outside(self.support, mean)) > 0:
                     raise ValueError(
                         f"Laws is empty: no law on its support has the mean {mean}, which lies "
                         "outside it. Change the mean, or widen the support."
@@ -193,7 +195,24 @@ class Laws(Set):
         )
 
 
+@dataclasses.dataclass(frozen=True)
+class _Form:
+    """A set, as far as the shapes of its points go."""
+
+    key: Hashable
+    example: Set = dataclasses.field(compare=False)
+
+
 def _shapes_of(support: Set) -> PyTree:
+    """Remembered, since `every` may build a set for each instance."""
+    leaves, structure = jax.tree.flatten(support)
+    form = _Form((structure, *map(np.shape, leaves)), support)
+    return _shapes_in.__wrapped__(form) if is_traced(support) else _shapes_in(form)
+
+
+@functools.lru_cache(maxsize=64)
+def _shapes_in(form: _Form) -> PyTree:
+    support = form.example
     if any(isinstance(x, Laws) for x in jax.tree.leaves(support, lambda x: isinstance(x, Laws))):
         raise ValueError("The support of Laws must be a set of arrays, and not of laws.")
     shapes = eqx.filter_eval_shape(support._point, jnp.zeros(support._region().size))
@@ -202,12 +221,11 @@ def _shapes_of(support: Set) -> PyTree:
     return shapes
 
 
+@jax.jit
 def _outside(support: Set, point: PyTree) -> Array:
     """Less rounding, so that a mean may lie on the edge."""
-    return (
-        support._outside(point)
-        - 4 * jnp.finfo(jnp.result_type(float)).eps * abs(ravel_pytree(point)[0]).max()
-    )
+    entries = ravel_pytree(point)[0]
+    return support._outside(point) - 4 * jnp.finfo(entries.dtype).eps * abs(entries).max()
 
 
 def _normalised(weights: Weights) -> Weights:

@@ -16,6 +16,9 @@ from examples.rademacher import LinearRademacher
 from ntk_consistency._claims._methods._mean._limits import bernstein_lower
 from ntk_consistency._claims._methods._mean._moments import Moments
 
+DESIGN = np.random.default_rng(0).standard_normal((50, 20))
+DESIGN /= np.linalg.norm(DESIGN, axis=1, keepdims=True)
+
 
 class Mean(ntk.Claim):
     """`sides` makes an Inequality of four uniform numbers and the bound."""
@@ -306,7 +309,7 @@ class GaussianProduct(ntk.Claim):
     [
         (MoreData(penalty=0.0), MoreData(penalty=5.0), 0.79375 - 7 / 9),
         (GaussianProduct(True), GaussianProduct(False), 1.845 - 1.653),
-        (LinearRademacher(c=0.9), LinearRademacher(c=1.0), 0.0124),
+        (LinearRademacher(c=0.9, x=DESIGN), LinearRademacher(c=1.0, x=DESIGN), 0.0124),
     ],
 )
 def test_a_false_mean_is_refuted_and_its_neighbour_holds(false, true, gap):

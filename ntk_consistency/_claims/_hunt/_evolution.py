@@ -17,13 +17,13 @@ from .._budgets import FEWEST_SCREENED, MOST_SCREENED, SCREENING
 from .._program import AT_ONCE, derived_seed
 from ._axes import Span
 from ._proposals import combinations, spread
-from ._screen import TIME_OF_AN_INSTANCE, UNTESTED, Screen
+from ._screen import Screen
 from ._space import Position, Space
 
 Members = Float[np.ndarray, "members size"]
 
 _FEWEST_TRIBES, _USUAL_TRIBES, _GENERATIONS_WANTED = 2, 8, 40
-_FEWEST_DRAWS, _MOST_DRAWS, _MOST_LAST_DRAWS = 32, 512, 2**15  # at first; and to rank the tribes
+_FEWEST_DRAWS, _MOST_DRAWS, _MOST_LAST_DRAWS = 32, 1024, 2**16  # at first; and to rank the tribes
 _STAGES = (
     (0.5, None, 1),
     (0.25, 3, 4),
@@ -42,6 +42,7 @@ class Evolved(NamedTuple):
 class _Tribe:
     members: Members
     scores: Float[np.ndarray, " members"]
+    time_of_a_member: float
     time_of_a_draw: float  # 0 if it takes one, or none
 
     @property
@@ -49,7 +50,7 @@ class _Tribe:
         return self.members[self.scores.argmax()]
 
     def time(self, draws: int) -> float:
-        return AT_ONCE * (TIME_OF_AN_INSTANCE + draws * self.time_of_a_draw)
+        return AT_ONCE * (self.time_of_a_member + draws * self.time_of_a_draw)
 
 
 def evolved(
@@ -61,7 +62,7 @@ def evolved(
     rng, work = np.random.default_rng(derived_seed(seed, 5)), SCREENING * effort
     islands = _islands(space, math.ceil(_USUAL_TRIBES * effort**0.5), rng)
     screen = Screen(space, by_level=by_level, most_forms=2 * len(islands) + 4)
-    tribes, fewest = [], TIME_OF_AN_INSTANCE * MOST_SCREENED * effort
+    tribes = []
     for island in islands:
         tribes.append(_founded(space, island, screen, rng))
         if (
@@ -69,8 +70,6 @@ def evolved(
             < FEWEST_SCREENED
         ):
             return None
-    if not any(tribe.time_of_a_draw for tribe in tribes):
-        work = min(work, fewest)
     affordable = (
         work / 2 / _GENERATIONS_WANTED / np.mean([x.time(4 * _FEWEST_DRAWS) for x in tribes])
     )
@@ -83,7 +82,8 @@ def evolved(
         going = sorted(going, key=_promise, reverse=True)[:count]
         for number, tribe in enumerate(going):
             draws = times * _first_draws(tribe, each)
-            generations = int(share * work / len(going) / tribe.time(draws))
+            fitting = min(work / tribe.time(draws), MOST_SCREENED * effort / AT_ONCE)
+            generations = int(share * fitting / len(going))
 
             def score(members: Members, draws: int = draws, stage: int = stage) -> np.ndarray:
                 return screen(members, derived_seed(seed, 6, stage), draws)
@@ -143,19 +143,14 @@ def _founded(space: Space, island: Position, screen: Screen, rng: np.random.Gene
     members = np.where(space.is_static, island, members)
     screen.last = None
     scores, program = screen(members, 0, 2), screen.last
-    if program is None or (
-        program.ignores_key
-        and program.claim.traced
-        and program.time_of_a_draw < TIME_OF_AN_INSTANCE
-    ):
-        return _Tribe(members, scores, 0.0)
-    return _Tribe(
-        members, scores, program.time_of_a_draw / (_FEWEST_DRAWS if program.ignores_key else 1)
-    )
+    time = 0 if program is None else program.time_of_a_draw
+    if program is not None and program.ignores_key:
+        return _Tribe(members, scores, space.time + time, 0)
+    return _Tribe(members, scores, space.time, time)
 
 
 def _first_draws(tribe: _Tribe, time: float) -> int:
-    fitting = (time - TIME_OF_AN_INSTANCE) / max(tribe.time_of_a_draw, 1)
+    fitting = (time - tribe.time_of_a_member) / max(tribe.time_of_a_draw, 1)
     return 2 ** int(math.log2(np.clip(fitting, _FEWEST_DRAWS, _MOST_DRAWS)))
 
 
@@ -187,13 +182,7 @@ def _evolve(
         scores = score(children)
         is_kept = scores >= tribe.scores
         tribe.members[is_kept], tribe.scores[is_kept] = children[is_kept], scores[is_kept]
-        has_settled = not holds and np.ptp(tribe.scores) < 1e-11 and tribe.scores.min() > UNTESTED
-        if (
-            has_settled
-            and generation > 10
-            and np.ptp(tribe.members, axis=0).min() < 1e-9
-            and rng.random() < 0.2
-        ):
+        if not holds and np.ptp(tribe.members, axis=0).max() < _TIED:
             break
 
 
@@ -207,6 +196,8 @@ def _children(tribe: _Tribe, rng: np.random.Generator) -> Members:
         lots == lots.min(axis=1, keepdims=True)
     )
     children = np.where(is_crossed, mutants, members)
+    # Noisy scores pick out lucky members, and their average is better than any of them.
+    average = members[np.argsort(-tribe.scores)[: count // 2]].mean(axis=0)
 
     # Some instead change a few entries of a leader: to an end, to another's value, or by any amount.
     kind, how_far = rng.random((count, 1)), 10 ** rng.uniform(-3, 0, (count, 1))
@@ -215,4 +206,9 @@ def _children(tribe: _Tribe, rng: np.random.Generator) -> Members:
         [kind < 0.06, kind < 0.09], jumps, leaders + how_far * rng.standard_normal(members.shape)
     )
     is_changed = lots <= np.maximum(lots.min(axis=1, keepdims=True), rng.random((count, 1)) ** 4)
-    return np.where(kind < 0.25, np.where(is_changed, changed, leaders), children).clip(0, 1)
+    children = np.where(kind < 0.25, np.where(is_changed, changed, leaders), children)
+    children[rng.integers(count)] = average
+    children[rng.integers(count)] = leaders[0] + rng.random() * (
+        average.mean() - leaders[0]
+    )  # more alike
+    return children.clip(0, 1)

@@ -73,7 +73,7 @@ class Hunt:
             return visits[0] if self._evolved else max(visits, key=lambda x: x.trial.nearness)
         is_ranked = all(not x.trial.is_decisive and x.trial.method != "splitting" for x in visits)
         if self._evolved and is_ranked:  # on more draws than they have had here
-            return visits[0]
+            return next((x for x in visits if x.trial.nearness > -math.inf), visits[0])
         return _best_of(visits, self._request)
 
     def result(self, **placement: Any) -> Result:

@@ -5,24 +5,29 @@ import math
 from collections.abc import Hashable, Sequence
 from typing import Any
 
+import equinox as eqx
+import jax
 import numpy as np
 from jaxtyping import Float
 
 from .._methods import allowed_failures, divergence, stated_probability
 from .._program import Program, Variant, form_of, program_of
 from .._statement import VIOLATED, Bound, Inequality, Sides, name_of, summarise, tightenings
+from ._axes import Points
 from ._space import REJECTIONS, Setting, Space, blaming
 
-TIME_OF_AN_INSTANCE = 300_000  # estimated nanoseconds on the host, to build it and its bound
 UNTESTED = -2.0  # the scores of all others are above −1
 _ROUNDING = 1e-9  # a smaller violation is no step towards a counterexample
-_FEWEST_CARRIERS = 20
+_FEWEST_CARRIERS, _MODESTY = 20, 1e-5
 
 
 def _nearness(drawn: Inequality, xp: Any) -> Any:
     summary = summarise(drawn, xp)
     is_violated = (summary.status == VIOLATED) & (summary.severity > _ROUNDING)
     nearness = xp.where(is_violated, summary.severity, xp.minimum(summary.severity, 0))
+    # Beside a side of 0, or across it, the least rounding error would seem a large violation.
+    is_tiny = (summary.lhs * xp.sign(summary.rhs) <= 0) & (summary.lhs - summary.rhs < _ROUNDING)
+    nearness = xp.where(is_violated & is_tiny, -1.0, nearness)
     return xp.where(summary.has_nan | summary.overflowed, -np.inf, nearness)
 
 
@@ -51,13 +56,14 @@ class Screen:
         self, positions: Float[np.ndarray, "count size"], seed: int, draws: int
     ) -> Float[np.ndarray, " count"]:
         scores, forms = np.full(len(positions), -np.inf), collections.defaultdict(dict)
-        self.instances += len(positions)
+        self.instances, sizes = self.instances + len(positions), np.zeros(len(positions))
         for row, setting in enumerate(self._space.settings(positions)):
             try:
                 variant = self._space.variant(setting)[1]
                 score = _without_draws(variant)
             except REJECTIONS:
                 continue
+            sizes[row] = _size_of(setting)
             if score is not None:
                 scores[row] = score
                 continue
@@ -70,6 +76,8 @@ class Screen:
         for form, variants in forms.items():
             self.last = self._programs[form]
             scores[[*variants]] = self._drawn(self.last, [*variants.values()], seed, draws)
+        # Of instances that are about as bad, prefer one of ordinary size.
+        scores *= 1 - _MODESTY * np.sign(scores) * np.log1p(sizes)
         return np.where(np.isnan(scores), -np.inf, scores)
 
     def _program_of(self, variant: Variant, setting: Setting) -> Program:
@@ -97,6 +105,15 @@ class Screen:
             return _squashed(-np.partition(-nearness, allowed)[allowed])
         # Less some of its error, or one stray failure at a tiny q would beat all.
         return _of_rate((failures - 0.8 * math.sqrt(failures * (1 - failures / draws))) / draws, q)
+
+
+def _size_of(setting: Any) -> float:
+    points = [
+        setting.values[name] for name, axis in setting.axes.items() if isinstance(axis, Points)
+    ]
+    return max(
+        (float(np.abs(x).max()) for x in jax.tree.leaves(points) if eqx.is_array_like(x)), default=0
+    )
 
 
 def _without_draws(variant: Variant) -> float | None:

@@ -28,6 +28,7 @@ from ._axes import Axis, Choices, Points, axes_of, axis_of, labels_of, points_of
 
 Position = Float[np.ndarray, " size"]
 REJECTIONS = (ValueError, ArithmeticError)  # such as log(0) at the end of a range
+_TIME_OF_A_CLAIM = 300_000
 _PROBES = 16  # of a field whose values depend on others, for the most numbers that it needs
 
 
@@ -50,6 +51,7 @@ class Space:
 
     Attributes:
         is_quantified: Whether it has `every` or a set, and so calls for the worst instance.
+        time: The estimated nanoseconds on the host to build one instance, and its bound.
     """
 
     def __init__(self, claim: Claim, over: Any = None) -> None:
@@ -74,6 +76,7 @@ class Space:
             del waiting[name]
         self.has_sets = any(isinstance(field.axis, Points) for field in self.fields)
         self.is_quantified = self.has_sets or bool(quantified_fields(claim))
+        self.time = _TIME_OF_A_CLAIM * (1 + 2 * sum(x.function is not None for x in self.fields))
         self.is_static = np.concatenate([[x.axis.is_static] * x.axis.width for x in self.fields])
 
     def _add(self, axis: Axis, function: Callable[[Claim], Any] | None = None) -> None:

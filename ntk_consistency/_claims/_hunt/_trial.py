@@ -25,7 +25,7 @@ from .._program import Program, program_of
 from .._statement import VIOLATED, Bound, Claim, severity_of, tightenings
 
 _FEWEST_DRAWS = 16
-_DECISIVE_NATS = 16.0
+_DECISIVE_NATS, _ROUNDING = 16.0, 1e-6
 _ERROR_OF_SPLITTING = 0.5  # of the logarithm of one run's estimate
 
 
@@ -129,7 +129,7 @@ def _evidence(program: Program, sample: Sample) -> float:
 def _nearness(sample: Sample, q: float) -> float:
     """Neither a NaN nor an excess within the tolerance is a step towards a counterexample."""
     severity = severity_of(sample.lhs, sample.rhs)
-    harmless = np.where(severity == np.inf, -np.inf, np.minimum(severity, 0))
+    harmless = np.where(severity > _ROUNDING, -np.inf, np.minimum(severity, 0))
     severity = np.where(sample.status == VIOLATED, severity, harmless)
     allowed = min(allowed_failures(q, sample.draws), sample.draws - 1)
     return float(-np.partition(-severity, allowed)[allowed])

@@ -37,7 +37,7 @@ class Program(abc.ABC):
     Attributes:
         factors: Those by which the claim was tightened.
         work_of_a_draw: The entries that one computes.
-        time_of_a_draw: Its estimated nanoseconds.
+        time_of_a_draw: Its estimated nanoseconds, as one of many variants.
         exact_work: The estimated microseconds for one in exact arithmetic.
         margin: Without exact arithmetic, the share of the sides that a violation must exceed.
         steadiness: And the share of it by which `disturbed` may move it.

@@ -61,7 +61,7 @@ class TracedProgram(Program):
         self.cost, self.doubt = measure(self.trace.jaxpr), misunderstanding()
         self._sides, self._is_read = needed_for(self.trace.jaxpr, range(SIDES))
         self.work_of_a_draw, self.exact_work = self.cost.work, work_of(self._sides)
-        self.time_of_a_draw = self.cost.time
+        self.time_of_a_draw = self.cost.time // 3  # variants share what they sample
         self._has_search = any(each.primitive is search_p for each in equations_in(self._sides))
         self.rests_on_search = is_searched or self._has_search
         self.batch_size, self.mesh = batch_size, mesh
