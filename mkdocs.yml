@@ -39,6 +39,7 @@ nav:
   - Home: README.md
   - Your own lemmas:
       - docs/tutorial.md
+      - docs/quantifiers.md
       - docs/gallery.md
       - docs/claims.md
       - docs/search.md

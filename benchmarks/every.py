@@ -14,14 +14,15 @@ from corpus.every import PAIRS
 class SharpCoin(ntk.Claim):
     """A coin of bias at most 0.3 shows heads with probability at most 0.3."""
 
-    bias: float = ntk.every(ntk.Range(0.0, 0.3))
+    tenths: int = ntk.every([1, 2, 3])
+    flips: int = ntk.every([1, 2, 3, 4])  # of which the last counts, so four instances are sharp
     max_draws = 20_000
 
     def bound(self):
         return ntk.Bound(0.5, failure_probability=0.3)
 
     def draw(self, key, bound):
-        return ntk.Inequality(jax.random.bernoulli(key, self.bias), bound)
+        return ntk.Inequality(jax.random.bernoulli(key, self.tenths / 10, (self.flips,))[-1], bound)
 
 
 def timed(claim, seed):

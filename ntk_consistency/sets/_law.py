@@ -122,7 +122,10 @@ class Law(eqx.Module):
         return jax.tree.map(lambda part: np.asarray(part)[place], self.atoms)
 
     def _average(self, values: Any) -> Any:
-        """An atom of weight 0 has no say, even if its value is NaN."""
+        """An atom of weight 0 has no say, even if its value is NaN.
+
+        Rounded weights don't quite sum to 1, which would show in exact arithmetic.
+        """
         weights = self.weights.reshape(-1, *[1] * (values.ndim - 1))
         xp = np if type(values) is type(weights) is np.ndarray else jnp
-        return (weights * xp.where(weights > 0, values, 0)).sum(axis=0)
+        return (weights * xp.where(weights > 0, values, 0)).sum(axis=0) / weights.sum()

@@ -152,7 +152,9 @@ class Laws(Set):
         share = jnp.where(is_open, 0, 1 / (1 + reach))
         rest = jnp.where(is_open, 1, reach / (1 + reach))
         atoms = jnp.vstack([atoms[:-1] + jnp.where(is_open, lack, 0), last])
-        return atoms, jnp.append(rest * others, share)
+        weights = jnp.append(rest * others, share)
+        # Once more, since the first shift may have cancelled most digits.
+        return atoms + jnp.where(is_open, mean - weights @ atoms, 0), weights
 
     def _share_allowed(self, atoms: Atoms, weights: Weights) -> Array:
         """The largest multiple of the deviations that meets the limits on the spread."""
@@ -171,7 +173,8 @@ class Laws(Set):
         share = self._share_allowed(atoms, weights) * (1 - 64 * eps)
         # Less what adding a deviation to the mean can be rounded by.
         sizes = jnp.maximum(share * abs(atoms - mean) - 8 * eps * abs(mean), 0)
-        return jnp.where(share < 1, mean + jnp.sign(atoms - mean) * sizes, atoms)
+        center = mean if self.mean is None else ravel_pytree(self.mean)[0].astype(atoms.dtype)
+        return jnp.where(share < 1, center + jnp.sign(atoms - mean) * sizes, atoms)
 
     def _concentrated(self, atoms: Atoms, weights: Weights) -> Weights:
         """Where atoms cannot move, weight moves to the heaviest."""

@@ -75,7 +75,8 @@ class Balls(Region):
 class Sphere(Region):
     def project(self, points: Vectors) -> Vectors:
         # Every point of the sphere is equally near the origin.
-        points = jnp.where(jnp.any(points != 0, axis=-1, keepdims=True), points, 1.0)
+        largest = abs(points).max(axis=-1, keepdims=True)
+        points = jnp.where(largest > jnp.finfo(points.dtype).tiny ** 0.25, points, 1.0)
         return _each_run(projections.projection_l2_sphere, points, self.size)
 
 

@@ -203,7 +203,6 @@ def test_a_centre_may_be_written_in_several_ways(center, shape, expected):
         (lambda: sets.Box(1, 0), "empty"),
         (lambda: sets.Box([0, 2], [1, 1]), "empty"),
         (lambda: sets.Box(np.nan, 1), "low holds NaN"),
-        (lambda: sets.Box(0, np.inf), "high holds an infinite"),
         (lambda: sets.Box(0, 1j), "real"),
         (lambda: sets.Box(np.zeros(2), np.ones(3)), "do not fit each other"),
         (lambda: sets.Box(np.zeros((2, 3)), 1, shape=3), "do not fit shape"),

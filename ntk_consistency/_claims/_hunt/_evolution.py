@@ -33,7 +33,7 @@ _TIED = 1e-7  # a score this near 0 is that of equal sides, where many searches 
 
 
 class Evolved(NamedTuple):
-    positions: list[Position]  # the best of each tribe, the worst for the claim first
+    positions: list[Position]  # the best of each tribe, in order, and that of the least looseness
     instances: int
     evaluations: int
 
@@ -108,7 +108,8 @@ def evolved(
         ]
     )
     order = np.argsort(-scores, kind="stable")
-    return Evolved([*bests[order]], screen.instances, screen.evaluations)
+    tightest = [] if screen.tightest[1] is None else [screen.tightest[1]]
+    return Evolved([*bests[order], *tightest], screen.instances, screen.evaluations)
 
 
 def _islands(space: Space, room: int, rng: np.random.Generator) -> list[Position]:

@@ -90,7 +90,20 @@ class Hunt:
         if self._refutation:
             outcome = "Found by a search over the parameters and the draws together."
             return self.described(self._refutation[1], outcome, is_counted=True)
-        return self.described(*_confirmed(self.nominee, request, placement))
+        result, outcome = _confirmed(self.nominee, request, placement)
+        if request.is_quantified and result.verdict == Verdict.holds:
+            result = dataclasses.replace(result, looseness=self._least_looseness(result))
+        return self.described(result, outcome)
+
+    def _least_looseness(self, result: Result) -> float | None:
+        """The instance that fails most often for its q need not be the one with the least room."""
+        others = [
+            1 / (1 + visit.trial.nearness)
+            for visit in self._visits
+            if visit.trial.method == "draws" and -1 < visit.trial.nearness <= 0
+            if visit.bound.failure_probability * visit.trial.draws >= 4
+        ]
+        return min([*others, *filter(None, [result.looseness])], default=result.looseness)
 
     def described(self, result: Result, outcome: str = "", *, is_counted: bool = False) -> Result:
         """With what the hunt tried."""

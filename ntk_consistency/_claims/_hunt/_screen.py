@@ -50,6 +50,7 @@ class Screen:
         self._space, self._by_level, self._most_forms = space, by_level, most_forms
         self._programs: dict[Hashable, Program] = {}
         self.instances = self.evaluations = 0
+        self.tightest: tuple[float, Any] = -np.inf, None  # the nearest level, and its position
         self.last: Program | None = None  # that of the latest instance that took draws
 
     def __call__(
@@ -75,7 +76,9 @@ class Screen:
                 forms[form][row] = variant
         for form, variants in forms.items():
             self.last = self._programs[form]
-            scores[[*variants]] = self._drawn(self.last, [*variants.values()], seed, draws)
+            scores[[*variants]], levels = self._drawn(self.last, [*variants.values()], seed, draws)
+            if max(levels) > self.tightest[0]:
+                self.tightest = max(levels), positions[[*variants][np.argmax(levels)]].copy()
         # Of instances that are about as bad, prefer one of ordinary size.
         scores *= 1 - _MODESTY * np.sign(scores) * np.log1p(sizes)
         return np.where(np.isnan(scores), -np.inf, scores)
@@ -93,18 +96,30 @@ class Screen:
         self.evaluations += draws * len(variants)
         if program.bound.in_expectation and draws > 1:
             sums = (part.sum(axis=1) for part in program.of_variants(variants, seed, draws, _sums))
-            return _of_means(*sums, has_support=program.bound.support is not None)
+            return _of_means(*sums, has_support=program.bound.support is not None), [-np.inf]
         rows = program.of_variants(variants, seed, draws, _nearness).reshape(len(variants), -1)
-        return [self._of_draws(row, x.bound) for row, x in zip(rows, variants, strict=True)]
+        pairs = [(row, x.bound) for row, x in zip(rows, variants, strict=True)]
+        levels = [
+            _level(row, bound)
+            if bound.failure_probability * len(row) >= _FEWEST_CARRIERS
+            else -np.inf
+            for row, bound in pairs
+        ]
+        return [self._of_draws(*pair) for pair in pairs], levels
 
     def _of_draws(self, nearness: Float[np.ndarray, " draws"], bound: Bound) -> float:
         q, draws = bound.failure_probability, len(nearness)
         failures = int(np.count_nonzero(nearness > 0))
         if self._by_level or not (q and failures) or draws == 1:
-            allowed = min(allowed_failures(q, draws), draws - 1) if self._by_level else 0
-            return _squashed(-np.partition(-nearness, allowed)[allowed])
+            return _squashed(_level(nearness, bound) if self._by_level else nearness.max())
         # Less some of its error, or one stray failure at a tiny q would beat all.
         return _of_rate((failures - 0.8 * math.sqrt(failures * (1 - failures / draws))) / draws, q)
+
+
+def _level(nearness: Float[np.ndarray, " draws"], bound: Bound) -> float:
+    """That which the share q of the draws may exceed."""
+    allowed = min(allowed_failures(bound.failure_probability, len(nearness)), len(nearness) - 1)
+    return -np.partition(-nearness, allowed)[allowed]
 
 
 def _size_of(setting: Any) -> float:
