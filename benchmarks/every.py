@@ -48,7 +48,8 @@ def main():
             rate = min(result.violations / result.draws for result in results)
             print(
                 f"{name}, {kind}: {verdicts}; looseness at most {loosest:.5g}; rate at least "
-                f"{rate:.3g}; {statistics.median(times):.0f} s ({min(times):.0f} to {max(times):.0f})",
+                f"{rate:.3g}; {statistics.median(times):.0f} s "
+                f"({min(times):.0f} to {max(times):.0f})",
                 flush=True,
             )
     if options.calibrate:

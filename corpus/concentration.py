@@ -248,7 +248,7 @@ class NormsConcentrate(Claim):
 
 
 class Bernstein(Claim):
-    """P(ΣXᵢ ≥ s) ≤ exp(−s²/2(v + s/3)), for independent Xᵢ in ±1 of mean 0 and variances v in all."""
+    """P(ΣXᵢ ≥ s) ≤ exp(−s²/2(v + s/3)), for independent Xᵢ in ±1 of mean 0; v = ΣVar Xᵢ."""
 
     n: int = every([1, 4])
     s: float = every(Range(0, 4))

@@ -82,7 +82,7 @@ class HoeffdingsLemma(ntk.Claim):
 
 
 class Feige(ntk.Claim):
-    """Five independent copies of an X ≥ 0 of mean 1 sum to more than 6 with probability at most q."""
+    """Five copies of an X ≥ 0 of mean 1 sum to more than 6 with probability at most q."""
 
     q: float
     law: Law = ntk.every(Laws(POSITIVE, mean=1.0))
@@ -95,7 +95,7 @@ class Feige(ntk.Claim):
 
 
 class Coins(ntk.Claim):
-    """20 coins, flipped 100 times each, all have frequencies within √(ln(k/δ)/200) of their biases."""
+    """20 coins, flipped 100 times each, all have shares within √(ln(k/δ)/200) of their biases."""
 
     k: float
     biases: jax.Array = ntk.every(Box(0, 1, (20,)))

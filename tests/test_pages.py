@@ -79,3 +79,14 @@ def test_the_example_of_for_all_holds(blocks, monkeypatch):
     monkeypatch.setattr(ntk, "verify", recorded)
     exec("\n".join(blocks("search.md")), {"__name__": __name__})
     assert ("FewGatesFlip", "holds") in [(result.name, result.verdict) for result in results]
+
+
+def test_the_three_quantifiers_get_the_verdicts_that_their_page_shows(blocks, capsys):
+    exec(blocks("quantifiers.md")[0], {"__name__": __name__})
+    assert capsys.readouterr().out == "0.17 holds refuted refuted\n0.22 holds holds refuted\n"
+
+
+def test_the_kind_of_value_in_the_guide_for_contributors_works(blocks):
+    names = {"__name__": __name__}
+    exec(blocks("contributing.md")[0], names)
+    assert names["limit"] == 7

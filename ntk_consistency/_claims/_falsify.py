@@ -55,9 +55,9 @@ def falsify(
     is_hunt, budget = over is not None or bool(quantified_fields(claim)), as_count("budget", budget)
     if effort is None:
         effort = _EFFORT_WITH_OVER if is_hunt else _EFFORT
-    effort = as_number("effort", effort, above=0, most=_MOST_EFFORT)
+    work = as_number("effort", effort, above=0, most=_MOST_EFFORT)
     request = request_of(seed=seed, draws=draws, alpha=alpha, progress=progress)
-    request = dataclasses.replace(request, effort=effort / 2 if is_hunt else effort)
+    request = dataclasses.replace(request, effort=work / 2 if is_hunt else work)
     with claim_settings():
         if is_hunt:
             result = Hunt(Space(claim, over), request, budget=budget).result()

@@ -118,7 +118,7 @@ class Law(eqx.Module):
         pairs = [f"{atom}: {share:.6g}" for atom, share in shares.items()]
         return f"Law({', '.join(pairs[:_MOST_SHOWN])}{', …' * (len(pairs) > _MOST_SHOWN)})"
 
-    def _atom(self, place: int) -> PyTree:
+    def _atom(self, place: Any) -> PyTree:
         return jax.tree.map(lambda part: np.asarray(part)[place], self.atoms)
 
     def _average(self, values: Any) -> Any:

@@ -19,7 +19,8 @@ from ._regions import Cube, Product, Region, Vectors
 from ._set import Set, as_finite, as_set
 from ._simple import UnitSphere
 
-Atoms, Weights = Float[Array, "atoms entries"], Float[Array, " atoms"]
+Atoms = Float[Array, "atoms entries"]
+Weights = Float[Array, " atoms"]
 
 _HALVINGS, _LEAST_WEIGHT = 64, 1e-15
 _FARTHEST = 2.0**200  # a ray that is still in the support here never leaves it
@@ -129,8 +130,8 @@ class Laws(Set):
     def _balanced(
         self, atoms: Atoms, weights: Weights, shaped: Callable[[Array], PyTree]
     ) -> tuple[Atoms, Weights]:
-        """The last atom moves to the edge, opposite the mean of the others, and gets the weight that
-        makes up the difference. Where there is no edge, the others move instead.
+        """The last atom moves to the edge, opposite the mean of the others, and gets the weight
+        that makes up the difference. Where there is no edge, the others move instead.
         """
         mean = ravel_pytree(self.mean)[0].astype(atoms.dtype)
         if self.atoms == 1:
@@ -159,7 +160,7 @@ class Laws(Set):
     def _share_allowed(self, atoms: Atoms, weights: Weights) -> Array:
         """The largest multiple of the deviations that meets the limits on the spread."""
         deviations = jnp.where(weights[:, None] > 0, atoms - weights @ atoms, 0)
-        squares = [jnp.inf]
+        squares: list[Any] = [jnp.inf]
         if self.variance is not None:
             squares.append(_over(self.variance, weights @ (deviations**2).sum(axis=1)))
         if self.subgaussian is not None:
@@ -255,7 +256,8 @@ def _variance_proxy(deviations: Weights, weights: Weights) -> Array:
     """An upper limit on 2K(λ)/λ² over every λ, where K(λ) = ln E exp(λ·deviation).
 
     A grid alone would give a lower limit. But K is convex, so between two points it is below their
-    chord. Bennett's inequality covers what is before the first, and K(λ) ≤ |λ|·max what is past the last.
+    chord. Bennett's inequality covers what is before the first, and K(λ) ≤ |λ|·max what is past
+    the last.
     """
     largest = abs(deviations).max()
     scaled = deviations / jnp.where(largest > 0, largest, 1)

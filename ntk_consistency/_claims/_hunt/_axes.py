@@ -152,8 +152,8 @@ def axis_of(claim: Claim, name: str, values: Any) -> Axis:
         raise ValueError(f"{name} is an int, and a set holds real numbers. Give it an ntk.Range.")
     if kind is float and (values._region().size > 1 or getattr(values, "shape", ())):
         raise ValueError(
-            f"{name} is annotated as a float, but the points of its {type(values).__name__} are not "
-            "numbers. Annotate it as jax.Array, or as ntk.sets.Law."
+            f"{name} is annotated as a float, but the points of its {type(values).__name__} are "
+            "not numbers. Annotate it as jax.Array, or as ntk.sets.Law."
         )
     return Points(name, values, kind)
 

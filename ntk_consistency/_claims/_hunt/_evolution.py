@@ -179,7 +179,8 @@ def _evolve(
     """What `is_held` does not move in the first half."""
     for generation in range(generations):
         holds = is_held is not None and generation < generations / 2
-        children = np.where(is_held if holds else is_static, tribe.members, _children(tribe, rng))
+        is_fixed = is_held if holds and is_held is not None else is_static
+        children = np.where(is_fixed, tribe.members, _children(tribe, rng))
         scores = score(children)
         is_kept = scores >= tribe.scores
         tribe.members[is_kept], tribe.scores[is_kept] = children[is_kept], scores[is_kept]
@@ -200,7 +201,7 @@ def _children(tribe: _Tribe, rng: np.random.Generator) -> Members:
     # Noisy scores pick out lucky members, and their average is better than any of them.
     average = members[np.argsort(-tribe.scores)[: count // 2]].mean(axis=0)
 
-    # Some instead change a few entries of a leader: to an end, to another's value, or by any amount.
+    # Some instead change a few entries of a leader: to an end, to another's value, or at random.
     kind, how_far = rng.random((count, 1)), 10 ** rng.uniform(-3, 0, (count, 1))
     jumps = [lots.round()[::-1], np.roll(leaders, rng.integers(size), axis=1)]
     changed = np.select(

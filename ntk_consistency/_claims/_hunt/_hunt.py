@@ -131,9 +131,8 @@ class Hunt:
         screened = f"screened {self._evolved.instances:,} instances and " if self._evolved else ""
         skips = ", ".join(f"{count} that {reason.value}" for reason, count in found.skipped.items())
         names = ", ".join(self._space.names)
-        notes = [
-            f"The search over {names} {screened}measured {measured}{skips and f', and skipped {skips}'}."
-        ]
+        skipped = skips and f", and skipped {skips}"
+        notes = [f"The search over {names} {screened}measured {measured}{skipped}."]
         if rejected := found.first_skipped.get(Skip.rejected):
             notes.append(f"The first rejection: {rejected.error}")
         if with_nan := sum(visit.trial.has_nan for visit in visits):

@@ -42,8 +42,8 @@ def _sums(drawn: Inequality, xp: Any) -> Any:
 class Screen:
     """Higher is worse for the claim. All instances of a call get the same draws.
 
-    Where draws fail, the score is their rate over q, and beyond q the evidence against it. Where none
-    does, or `by_level`, it is how near the level that may fail comes.
+    Where draws fail, the score is their rate over q, and beyond q the evidence against it. Where
+    none does, or `by_level`, it is how near the level that may fail comes.
     """
 
     def __init__(self, space: Space, *, by_level: bool, most_forms: int) -> None:

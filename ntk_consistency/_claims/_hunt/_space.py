@@ -197,8 +197,8 @@ def pinned(claim: Claim, instance: Mapping[str, Any]) -> Claim:
     """With each `every` at the value that a result keeps for it."""
     if missing := ", ".join(quantified_fields(claim).keys() - instance.keys()):
         raise UnpinnedError(
-            f"{name_of(claim)} is made for every {missing}, and the result holds no value for that. "
-            "Pin it to the value that was checked."
+            f"{name_of(claim)} is made for every {missing}, and the result holds no value for "
+            "that. Pin it to the value that was checked."
         )
     space, values = Space(claim), {}
     for field in space.fields:

@@ -68,17 +68,21 @@ def _looks(program: Program, request: Request) -> list[tuple[int, float]]:
     ]
 
 
-def by_draws(program: Program, request: Request) -> Finding:
-    q = program.bound.failure_probability
-    for draws, alpha in _looks(program, request):
+def _until_decided(program: Program, request: Request) -> tuple[Sample, Finding, float]:
+    """Also the share of alpha that the last look had."""
+    q, looks = program.bound.failure_probability, _looks(program, request)
+    while True:
+        draws, alpha = looks.pop(0)
         sample = take_draws(program, request.seed, draws, progress=request.progress)
         finding = _judged(program, sample, alpha)
-        if (
-            finding.verdict != Verdict.inconclusive
-            or sample.undecided > q * draws
-            or sample.draws < draws
-        ):
-            break
+        is_hopeless = sample.undecided > q * draws or sample.draws < draws
+        if finding.verdict != Verdict.inconclusive or is_hopeless or not looks:
+            return sample, finding, alpha
+
+
+def by_draws(program: Program, request: Request) -> Finding:
+    q = program.bound.failure_probability
+    sample, finding, alpha = _until_decided(program, request)
     if q >= 1 or not all(program.bound.hypotheses.values()) or program.doubt:
         return finding
 

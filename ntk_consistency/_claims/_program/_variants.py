@@ -75,7 +75,7 @@ def _read_block(
     together: int,
 ) -> Any:
     def of_variant(own: dict[int, Array], _: Array) -> Any:
-        inputs = [own.get(place, array) for place, array in enumerate(shared)]
+        inputs: list[Any] = [own.get(place, array) for place, array in enumerate(shared)]
         draw = jax.vmap(lambda key: without_witness(trace.draw(key, inputs)[0]))
         return read(draw(jax.random.wrap_key_data(words)), jnp)
 

@@ -36,15 +36,14 @@ def describe(value: Any) -> str:
             if value.ndim == 0
             else "×".join(map(str, value.shape)) + " array"
         )
+    if isinstance(value, Set) and (members := getattr(value, "sets", None)):  # a product
+        texts = jax.tree.map(describe, members, is_leaf=lambda x: isinstance(x, Set))
+        return str(texts).replace("'", "")
     if isinstance(value, Law):
         return str(value)
     if isinstance(value, eqx.Module):
         names = [field.name for field in dataclasses.fields(value)]
         shown = [name for name in names if not (isinstance(value, Set) and name.startswith("_"))]
-        if shown == ["sets"]:  # a product
-            return str(
-                jax.tree.map(describe, value.sets, is_leaf=lambda x: isinstance(x, Set))
-            ).replace("'", "")
         return call_text(type(value).__name__, {name: getattr(value, name) for name in shown})
     if inspect.isroutine(value):
         return getattr(value, "__name__", "function")

@@ -50,8 +50,8 @@ def _values(axis: Any, geometric: bool) -> Sequence[Any]:
         return axis.values
     if not isinstance(axis, Span):
         raise ValueError(
-            f"A grid needs a list or an ntk.Range for {axis.name}, but got a set. To take the worst "
-            f"point of the set at each point of the grid, give the claim {axis.name}=ntk.every(...)."
+            f"A grid needs a list or an ntk.Range for {axis.name}, but got a set. To take its "
+            f"worst point at each point of the grid, give the claim {axis.name}=ntk.every(...)."
         )
     if geometric and axis.low > 0:
         axis = dataclasses.replace(axis, log=True)
