@@ -100,7 +100,7 @@ class Screen:
         rows = program.of_variants(variants, seed, draws, _nearness).reshape(len(variants), -1)
         pairs = [(row, x.bound) for row, x in zip(rows, variants, strict=True)]
         levels = [
-            _level(row, bound)
+            _level(row, bound, errors=2)
             if bound.failure_probability * len(row) >= _FEWEST_CARRIERS
             else -np.inf
             for row, bound in pairs
@@ -116,9 +116,10 @@ class Screen:
         return _of_rate((failures - 0.8 * math.sqrt(failures * (1 - failures / draws))) / draws, q)
 
 
-def _level(nearness: Float[np.ndarray, " draws"], bound: Bound) -> float:
-    """That which the share q of the draws may exceed."""
-    allowed = min(allowed_failures(bound.failure_probability, len(nearness)), len(nearness) - 1)
+def _level(nearness: Float[np.ndarray, " draws"], bound: Bound, errors: float = 0) -> float:
+    """That which the share q of the draws may exceed, less so many standard errors."""
+    allowed = allowed_failures(bound.failure_probability, len(nearness))
+    allowed = min(allowed + int(errors * math.sqrt(allowed)), len(nearness) - 1)
     return -np.partition(-nearness, allowed)[allowed]
 
 
