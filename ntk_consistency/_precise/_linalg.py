@@ -119,7 +119,9 @@ def _qr(arithmetic: Arithmetic, params: Params, a: Matrix) -> list[Matrix]:
 def _orthonormalised(arithmetic: Arithmetic, a: Matrix, columns: int) -> Matrix:
     """As by Gram and Schmidt, and completed to so many columns."""
     q, r = _householder(arithmetic, a, columns)
-    q[:, : min(r.shape)] *= [-1 if x.real < 0 else 1 for x in r.diagonal()]
+    q[:, : min(r.shape)] *= [
+        -1 if arithmetic.compare(x.real, ZERO) < 0 else 1 for x in r.diagonal()
+    ]
     return q
 
 

@@ -1,11 +1,13 @@
 """At high precision every operation means what it means in JAX, with many more digits."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from flint import arb, ctx
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from jax import lax
 from jax.scipy import linalg, special
@@ -147,6 +149,38 @@ def test_identities_hold_to_fifty_digits():
 
     for place, residue in enumerate(precisely(residues, A, B)[0]):
         assert all(ball.contains(0) and ball.rad() < 1e-50 for ball in residue.flat), place
+
+
+@settings(max_examples=150)
+@given(st.integers(0, 2**32 - 1), st.sampled_from([3, 10, 20, 40]))
+def test_a_factorisation_encloses_the_truth_or_reports_a_tie(seed, decades):
+    rng = np.random.default_rng(seed)
+    a = rng.standard_normal((3, 3)) * 10.0 ** (decades * (rng.random((3, 3)) < 0.3))
+    for residue in RESIDUES:
+        with ctx.workprec(192):
+            evaluation = Evaluation(Setting(192), 1e12, {}, notes_sizes=False)
+            (balls,) = evaluation.run(traced(residue), [exact(a)])
+        has_tie = evaluation.arithmetic.widest_tie > -np.inf
+        assert has_tie or all(ball.contains(0) for ball in balls.flat)
+
+
+def svd_residue(a):
+    u, s, vh = jnp.linalg.svd(a)
+    return (u * s) @ vh - a
+
+
+def eigh_residue(a):
+    values, vectors = jnp.linalg.eigh(a + a.T)
+    return (vectors * values) @ vectors.T - (a + a.T)
+
+
+RESIDUES = (
+    svd_residue,
+    eigh_residue,
+    lambda a: jnp.matmul(*jnp.linalg.qr(a)) - a,
+    lambda a: a @ jnp.linalg.inv(a) - jnp.eye(3),
+)
+traced = functools.cache(lambda function: jax.make_jaxpr(function)(np.eye(3)))
 
 
 @given(st.integers(-3000, 3000), st.integers(1, 3000))
