@@ -67,9 +67,10 @@ def falsify(
         result.verdict == Verdict.hypothesis_unmet and not result.evidence.points
     ):
         return result
-    return dataclasses.replace(
-        result, verdict=Verdict.inconclusive, notes=(_NOTHING_FOUND, *result.notes)
-    )
+    notes = (_NOTHING_FOUND, *result.notes)
+    if is_hunt:  # whose first note says what this point is
+        notes = (" ".join(notes[:2]), *notes[2:])
+    return dataclasses.replace(result, verdict=Verdict.inconclusive, notes=notes)
 
 
 def _at_one_point(claim: Claim, request: Request) -> Result:

@@ -219,7 +219,8 @@ def _shapes_in(form: _Form) -> PyTree:
     support = form.example
     if any(isinstance(x, Laws) for x in jax.tree.leaves(support, lambda x: isinstance(x, Laws))):
         raise ValueError("The support of Laws must be a set of arrays, and not of laws.")
-    shapes = eqx.filter_eval_shape(support._point, jnp.zeros(support._region().size))
+    coordinates = jax.ShapeDtypeStruct((support._region().size,), jnp.result_type(float))
+    shapes = eqx.filter_eval_shape(support._point, coordinates)
     if not all(isinstance(part, jax.ShapeDtypeStruct) for part in jax.tree.leaves(shapes)):
         raise ValueError("The support of Laws must be a set of arrays, but its points hold more.")
     return shapes

@@ -71,7 +71,7 @@ def test_a_claim_that_raises_costs_only_its_own_result(draft, run):
     assert done.exit_code == 2
     assert [result["parameters"]["n"] for result in printed["results"]] == [1, 2, 4]
     assert "ZeroDivisionError" in printed["errors"][0]["message"]
-    assert "draft.py, line 14" in done.stderr
+    assert "draft.py, line 13" in done.stderr
     page = Path("page.html").read_text(encoding="utf-8")
     assert (page.count("<section"), "ZeroDivisionError" in page) == (3, True)
     assert "3 of 3 verdicts are as expected. 1 of 4 could not" in run("check draft.py").stdout
