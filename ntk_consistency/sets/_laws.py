@@ -59,10 +59,14 @@ class Laws(Set):
             None if limit is None else as_number(f"The {name} of Laws", limit, least=0)
             for name, limit in (("variance", variance), ("subgaussian", subgaussian))
         )
-        shapes = _shapes_of(self.support)
-        if subgaussian is not None and getattr(shapes, "shape", None) != ():
+        for part in jax.tree.leaves(self.support, lambda x: isinstance(x, Laws)):
+            if not eqx.is_array_like(part):
+                raise ValueError(
+                    "The support of Laws must be a set of arrays, and not of laws or of models."
+                )
+        if subgaussian is not None and getattr(_shapes_of(self.support), "shape", None) != ():
             raise ValueError("subgaussian is for laws of one number. For arrays, give a variance.")
-        self.mean = None if mean is None else self._checked(mean, shapes)
+        self.mean = None if mean is None else self._checked(mean, _shapes_of(self.support))
 
     def _checked(self, mean: Any, shapes: PyTree) -> PyTree:
         def shaped(like: Any, part: Any) -> Any:
@@ -216,14 +220,8 @@ def _shapes_of(support: Set) -> PyTree:
 
 @functools.lru_cache(maxsize=64)
 def _shapes_in(form: _Form) -> PyTree:
-    support = form.example
-    if any(isinstance(x, Laws) for x in jax.tree.leaves(support, lambda x: isinstance(x, Laws))):
-        raise ValueError("The support of Laws must be a set of arrays, and not of laws.")
-    coordinates = jax.ShapeDtypeStruct((support._region().size,), jnp.result_type(float))
-    shapes = eqx.filter_eval_shape(support._point, coordinates)
-    if not all(isinstance(part, jax.ShapeDtypeStruct) for part in jax.tree.leaves(shapes)):
-        raise ValueError("The support of Laws must be a set of arrays, but its points hold more.")
-    return shapes
+    coordinates = jax.ShapeDtypeStruct((form.example._region().size,), jnp.result_type(float))
+    return eqx.filter_eval_shape(form.example._point, coordinates)
 
 
 @jax.jit
