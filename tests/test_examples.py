@@ -13,4 +13,4 @@ def test_an_example_holds_with_little_room(path):
     (claim,) = runpy.run_path(str(path))["CLAIMS"]
     result = ntk.verify(claim, method="draws")
     assert result.verdict == "holds"
-    assert 1 - 1e-9 <= result.looseness < 10  # so a mistake in its constant would show
+    assert 1 <= result.looseness < 10  # so a mistake in its constant would show

@@ -216,6 +216,43 @@ def test_the_reasons_for_declining():
     assert "too many keys" in taped(lambda k: jax.vmap(normal)(random.split(k, 2**21)))
 
 
+@pytest.mark.parametrize(
+    ("sample", "law"),
+    [
+        (random.exponential, stats.expon),
+        (random.gumbel, stats.gumbel_r),
+        (random.logistic, stats.logistic),
+        (random.cauchy, stats.cauchy),
+        (lambda k: -random.laplace(k), stats.laplace),
+        (lambda k: random.gamma(k, 0.1), stats.gamma(0.1)),
+        (lambda k: random.chisquare(k, 20), stats.chi2(20)),
+        (lambda k: random.gamma(k, 1e5), stats.gamma(1e5)),
+    ],
+)
+def test_far_tails_are_accurate(sample, law):
+    z = np.array([0.0, 0.5, 3.0, 7.0, 11.0])  # the last is a tail of 2e-28
+    low, high = at(sample, np.concatenate([-z, z])).reshape(2, -1)
+    np.testing.assert_allclose(law.cdf(low), special.ndtr(-z), rtol=1e-7)
+    np.testing.assert_allclose(law.sf(high), special.ndtr(-z), rtol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("sample", "law"),
+    [
+        (lambda k: random.binomial(k, 200, 0.02), stats.binom(200, 0.02)),
+        (lambda k: random.binomial(k, 10**6, 0.4), stats.binom(10**6, 0.4)),
+        (lambda k: random.poisson(k, 0.25), stats.poisson(0.25)),
+        (lambda k: random.poisson(k, 1e4), stats.poisson(1e4)),
+        (lambda k: random.randint(k, (), 3, 40), stats.randint(3, 40)),
+    ],
+)
+def test_counts_are_exact_quantiles(sample, law):
+    z = np.linspace(-9, 9, 100)
+    k, tail = at(sample, z)[:, 0], special.ndtr(-np.abs(z))
+    assert np.all(np.where(z < 0, law.cdf(k) >= tail, law.sf(k) <= tail))
+    assert np.all(np.where(z < 0, law.cdf(k - 1) < tail, law.sf(k - 1) > tail))
+
+
 def test_huge_parameters_are_quick_and_close():
     counts, p = np.array([4e6, 1e9, 1e12, 1e12, 5, 0]), np.array([0.3, 0.3, 0.4, 1e-11, 0, 0.3])
     rates = np.array([0, 9e5, 2.0**24, 2.0**40])
