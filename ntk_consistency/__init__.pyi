@@ -16,6 +16,7 @@ from ._claims import Inequality as Inequality
 from ._claims import Range as Range
 from ._claims import Result as Result
 from ._claims import Verdict as Verdict
+from ._claims import chain as chain
 from ._claims import every as every
 from ._claims import falsify as falsify
 from ._claims import for_all as for_all

@@ -3,6 +3,7 @@
 from ._climb import for_all as for_all
 from ._display import COLOURS as COLOURS
 from ._falsify import falsify as falsify
+from ._ledger import Line as Line
 from ._methods import METHODS as METHODS
 from ._methods import Evidence as Evidence
 from ._methods import Means as Means
@@ -17,6 +18,7 @@ from ._result import point_of as point_of
 from ._result import rows_of as rows_of
 from ._result import worst_sides as worst_sides
 from ._statement import Bound as Bound
+from ._statement import Chain as Chain
 from ._statement import Claim as Claim
 from ._statement import Inequality as Inequality
 from ._statement import Plain as Plain
@@ -25,6 +27,7 @@ from ._statement import Remarking as Remarking
 from ._statement import as_written as as_written
 from ._statement import at_most as at_most
 from ._statement import call_text as call_text
+from ._statement import chain as chain
 from ._statement import claim_source as claim_source
 from ._statement import describe as describe
 from ._statement import every as every

@@ -13,6 +13,7 @@ from jaxtyping import Float
 from .._support import is_key
 from ..sets import Law
 from ._display import COLOURS, card
+from ._ledger import Line
 from ._methods import Evidence, Verdict, Witness
 from ._statement import Bound, Claim, Inequality, Plain, call_text, entries_text, plain, summary_of
 
@@ -27,7 +28,7 @@ class Result:
     Attributes:
         verdict: `holds`, `refuted`, `inconclusive` or `hypothesis_unmet`.
         claim: What was checked; `None` in a result loaded from a file.
-        name: The claim's class name.
+        name: The claim's class name, or the name of a step.
         parameters: Its fields, as plain values.
         statement: The claim's docstring.
         notes: What would decide an open verdict, and any limit on what it means.
@@ -46,6 +47,16 @@ class Result:
         rhs: The right side of that entry.
         witness: The worst draw, or the counterexample that search or splitting found.
         evidence: How the verdict was reached.
+        steps: A result for each step of a proof, in order; empty for a plain inequality. With
+            steps, the draws, sides, witness and evidence above are those of the first false step,
+            or else of the one nearest to failing, and the looseness is the conclusion's.
+        conclusion: For a single chain, its first term against its last, under the `Bound`.
+        union_bound: The sum of the steps' failure probabilities against the `Bound`'s, if a step
+            has one.
+        ledger: For each step, the sizes of its terms.
+        step_of: In one of those three kinds of result, the name of the claim.
+        relation: In a step or a conclusion, "≤", "≥" or "=". Its `lhs` is the term that should be
+            the lesser. An equality is checked both ways, along a new first axis.
     """
 
     verdict: Verdict
@@ -67,6 +78,12 @@ class Result:
     rhs: Float[np.ndarray, " draws"]
     witness: Witness
     evidence: Evidence = _UNSTATED
+    steps: tuple["Result", ...] = ()
+    conclusion: "Result | None" = None
+    union_bound: "Result | None" = None
+    ledger: tuple[Line, ...] = ()
+    step_of: str | None = None
+    relation: str = "≤"
 
     def __bool__(self) -> bool:
         raise TypeError(

@@ -2,6 +2,8 @@
 
 from ._bound import Bound as Bound
 from ._bound import at_most as at_most
+from ._chain import Chain as Chain
+from ._chain import chain as chain
 from ._claim import Claim as Claim
 from ._claim import Remarking as Remarking
 from ._claim import checked_bound as checked_bound
