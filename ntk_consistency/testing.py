@@ -56,8 +56,11 @@ def _assert_verdict(wanted: tuple[Verdict, ...], claim: Claim, options: dict[str
 def _arguments(result: Result, options: dict[str, Any]) -> str:
     arguments = {"seed": result.seed, "draws": result.draws, "alpha": result.alpha}
     chooses = result.evidence.method in ("splitting", "mean") or result.evidence.quantified
+    chooses = chooses or result.steps
     if chooses and options.get("draws") is None:
         del arguments["draws"]  # which would stop these methods from choosing their own work
+    elif result.steps:
+        arguments["draws"] = options["draws"]
     if "method" in options:
         arguments["method"] = options["method"]
     return ", ".join(f"{name}={value!r}" for name, value in arguments.items())
@@ -74,7 +77,7 @@ def _row(result: Result, wanted: Verdict) -> dict[str, str]:
     return {
         "verdict": result.verdict.value,
         "expected": wanted.value,
-        "violated": f"{result.violations}/{result.draws}",
+        "violated": "-" if result.steps else f"{result.violations}/{result.draws}",
         "looseness": looseness + " (vacuous)" * result.vacuous,
         "seed": str(result.seed),
         "claim": call_text(result.name, result.parameters),

@@ -13,10 +13,12 @@ from ._methods import Verdict as Verdict
 from ._methods import Witness as Witness
 from ._mistakes import where_drawn as where_drawn
 from ._result import Result as Result
+from ._result import doubtful_parts as doubtful_parts
 from ._result import figures_of as figures_of
 from ._result import point_of as point_of
 from ._result import rows_of as rows_of
 from ._result import worst_sides as worst_sides
+from ._run import request_of as request_of
 from ._statement import Bound as Bound
 from ._statement import Chain as Chain
 from ._statement import Claim as Claim
@@ -46,10 +48,11 @@ from ._studies import Row as Row
 from ._studies import Scaling as Scaling
 from ._studies import Sweep as Sweep
 from ._studies import Sweeper as Sweeper
-from ._studies import Table as Table
 from ._studies import Trend as Trend
 from ._studies import fit_constant as fit_constant
 from ._studies import scaling as scaling
 from ._studies import sweep as sweep
+from ._table import Table as Table
+from ._verify import at_its_worst as at_its_worst
 from ._verify import replay as replay
 from ._verify import verify as verify

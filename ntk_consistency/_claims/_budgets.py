@@ -28,3 +28,6 @@ MEASURING, SURVEYING = 2**29, 2**26
 
 # The search for the worst instance, which grows with the root of the effort.
 SCREENING, MOST_SCREENED, FEWEST_SCREENED = 20 * SECOND_IN_FLOATS, 30_000, 600
+
+# The steps of a proof divide the searches of so many claims, and each gets at least this share.
+SHARED, LEAST_SHARE = 2.0, 0.1

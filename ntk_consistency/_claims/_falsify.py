@@ -1,20 +1,21 @@
 """`falsify`: a hunt for a counterexample, and one confirmation on fresh draws."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Mapping
 from typing import Any
 
-from .._support import as_count, as_number, claim_settings
-from ._hunt import BUDGET, Hunt, Space, affordable_draws
+from .._support import as_count, as_number
+from ._hunt import BUDGET, affordable_draws
 from ._methods import Request, Verdict, default_draws
 from ._program import program_of
-from ._result import Result
+from ._proofs import Checking
+from ._result import NOTHING_FOUND, Result
 from ._run import request_of, run
 from ._statement import Claim, for_host, quantified_fields
 
 _EFFORT, _EFFORT_WITH_OVER, _MOST_EFFORT = 60.0, 10.0, 1e6
-_NOTHING_FOUND = "No counterexample was found, which is not a proof."
 
 
 def falsify(
@@ -58,17 +59,17 @@ def falsify(
     work = as_number("effort", effort, above=0, most=_MOST_EFFORT)
     request = request_of(seed=seed, draws=draws, alpha=alpha, progress=progress)
     request = dataclasses.replace(request, effort=work / 2 if is_hunt else work)
-    with claim_settings():
-        if is_hunt:
-            result = Hunt(Space(claim, over), request, budget=budget).result()
-        else:
-            result = _at_one_point(claim, request)
+    concluded = functools.partial(_never_holding, is_hunt=is_hunt)
+    return Checking(request, {}, over, budget, _at_one_point, concluded).result(claim)
+
+
+def _never_holding(result: Result, *, is_hunt: bool) -> Result:
     if result.verdict == Verdict.refuted or (
         result.verdict == Verdict.hypothesis_unmet and not result.evidence.points
     ):
         return result
-    notes = (_NOTHING_FOUND, *result.notes)
-    if is_hunt:  # whose first note says what this point is
+    notes = (NOTHING_FOUND, *result.notes)
+    if is_hunt and not result.steps:  # whose first note says what this point is
         notes = (" ".join(notes[:2]), *notes[2:])
     return dataclasses.replace(result, verdict=Verdict.inconclusive, notes=notes)
 

@@ -2,6 +2,9 @@
 
 import dataclasses
 import math
+from collections.abc import Sequence
+
+from ._table import Table, on_one_line
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -38,3 +41,22 @@ class Line:
         if not (0 < self.before < math.inf and 0 < self.after < math.inf):
             return None
         return self.before / self.after if self.relation == "≥" else self.after / self.before
+
+
+def step_label(number: int, name: str) -> str:
+    return name if name == f"step {number}" else f"step {number} ({on_one_line(name)})"
+
+
+def table_of(lines: Sequence[Line], steps: Sequence[tuple[str, float | None]]) -> Table:
+    """From the verdict and the looseness of each step. Each longer chain of a dict is headed."""
+    columns = "", "step", "verdict", "looseness", "left", "", "right", "slack", "factor"
+    rows, chain = [], ""
+    for number, (line, step) in enumerate(zip(lines, steps, strict=True), start=1):
+        if line.chain not in (chain, line.name):
+            rows.append(("", f"{line.chain}:", *[""] * (len(columns) - 2)))
+        chain = line.chain
+        before, after, slack = (
+            None if x != x else x for x in (line.before, line.after, line.slack)
+        )
+        rows.append((number, line.name, *step, before, line.relation, after, slack, line.factor))
+    return Table(columns, tuple(rows), 0)

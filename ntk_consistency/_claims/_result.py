@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import equinox as eqx
@@ -10,13 +10,26 @@ import jax
 import numpy as np
 from jaxtyping import Float
 
-from .._support import is_key
+from .._support import FilePath, is_key
 from ..sets import Law
 from ._display import COLOURS, card
-from ._ledger import Line
+from ._ledger import Line, step_label, table_of
 from ._methods import Evidence, Verdict, Witness
-from ._statement import Bound, Claim, Inequality, Plain, call_text, entries_text, plain, summary_of
+from ._statement import (
+    Bound,
+    Claim,
+    Inequality,
+    Plain,
+    call_text,
+    entries_text,
+    parameter_text,
+    plain,
+    severity_of,
+    summary_of,
+)
+from ._table import Table, html_table, latex_table, on_one_line, text_lines
 
+NOTHING_FOUND = "No counterexample was found, which is not a proof."  # all that `falsify` says
 _PARTS_SHOWN, _MOST_ENTRIES = 6, 10_000  # of a counterexample: in the print, and in JSON
 _UNSTATED = Evidence(method="draws", evaluations=0)  # in a Result that was built by hand
 
@@ -91,26 +104,72 @@ class Result:
             "or call ntk.testing.assert_holds(claim)."
         )
 
+    def to_latex(self, path: FilePath | None = None) -> str:
+        """A proof's ledger as a `tabular` that needs no package. A `path` gets it too."""
+        if not self.steps:
+            raise ValueError(
+                f"{self.name} has no steps, and so no ledger. Return an ntk.chain from draw()."
+            )
+        return latex_table(self._ledger_table(), path)
+
     def __repr__(self) -> str:
-        return "\n  ".join(self._lines())
+        heading, *details = self._lines()
+        if self.steps:
+            details += ["", *text_lines(self._ledger_table(), is_whole=True)]
+        for label, part in doubtful_parts(self):
+            details += ["", _part_heading(label, part), *(f"  {x}" for x in part._lines()[1:])]
+        return "\n".join([heading, *(f"  {line}".rstrip() for line in details)])
 
     def _repr_html_(self) -> str:
         heading, *details = self._lines()
-        return card(heading, self.statement, details, colour=COLOURS[self.verdict])
+        parts = [card(heading, self.statement, details, colour=COLOURS[self.verdict])]
+        if self.steps:
+            parts.append(html_table(self._ledger_table(), is_whole=True))
+        for label, part in doubtful_parts(self):
+            colour = COLOURS[part.verdict]
+            parts.append(card(_part_heading(label, part), "", part._lines()[1:], colour=colour))
+        return "".join(parts)
 
     def _lines(self) -> list[str]:
         verdict = f"{self.verdict} (vacuous)" if self.vacuous else self.verdict
-        return [
-            f"{call_text(self.name, self.parameters)}: {verdict}",
-            *(f"{label}: {text}" for label, text in rows_of(self)),
-            *self.notes,
-        ]
+        name = self.name if self.step_of is None else f"{on_one_line(self.name)}, in {self.step_of}"
+        rows = [f"{label}: {text}" for label, text in rows_of(self)]
+        details = [*self.notes, *rows] if self.steps else [*rows, *self.notes]
+        return [f"{call_text(name, self.parameters)}: {verdict}", *details]
+
+    def _ledger_table(self) -> Table:
+        return table_of(self.ledger, [(step.verdict.value, step.looseness) for step in self.steps])
+
+
+def doubtful_parts(result: Result) -> list[tuple[str, Result]]:
+    """The parts of a proof that need a word more than the ledger has, each with a label."""
+    if result.verdict == Verdict.hypothesis_unmet:
+        return []
+    parts = [(step_label(n, step.name), step) for n, step in enumerate(result.steps, start=1)]
+    parts += [(part.name, part) for part in (result.conclusion,) if part is not None]
+    return [
+        (label, part)
+        for label, part in parts
+        if part.verdict != Verdict.holds and not "".join(part.notes).startswith(NOTHING_FOUND)
+    ]
+
+
+def _part_heading(label: str, part: Result) -> str:
+    return f"{label}: {part.verdict}{_at(part)}"
+
+
+def _at(part: Result) -> str:
+    instance = {name: plain(value) for name, value in (part.evidence.instance or {}).items()}
+    return f", at {parameter_text(instance)}" if instance else ""
 
 
 def rows_of(result: Result) -> list[tuple[str, str]]:
     """The figures behind the verdict, each as a label and a text, for the print and the report."""
     quantified = (result.evidence.quantified or {}).items()
     rows = [(f"for every {name}", f"in {values}") for name, values in quantified]
+    if result.steps:
+        return [*rows, *_proof_rows(result)]
+    rows = [] if result.step_of else rows  # which its proof has said
     for name, value in (result.evidence.instance or {}).items():
         for path, part in jax.tree.leaves_with_path(value, is_leaf=lambda x: isinstance(x, Law)):
             if (
@@ -122,6 +181,21 @@ def rows_of(result: Result) -> list[tuple[str, str]]:
         rows.append(("averaged over", "all that draw() samples"))
     figures = _figure_rows(result)
     return [*rows, *figures] if quantified else [*figures, *rows]
+
+
+def _proof_rows(result: Result) -> list[tuple[str, str]]:
+    rows, conclusion, union = [], result.conclusion, result.union_bound
+    if conclusion is not None:
+        looseness = conclusion.looseness
+        room = "" if looseness is None else f", with a looseness of {looseness:.4g}"
+        rows.append(("conclusion", f"{conclusion.verdict}{room}"))
+    if union is not None:
+        sums = f"the steps spend {union.lhs[0]:.4g} of the Bound's {union.rhs[0]:.4g}"
+        rows.append(("union bound", f"{union.verdict}; {sums}{_at(union)}"))
+    place = (
+        "a draw of each chain's worst instance" if conclusion is None else result.ledger[0].place
+    )
+    return [*rows, ("terms measured on", place)]
 
 
 def _figure_rows(result: Result) -> list[tuple[str, str]]:
@@ -177,6 +251,24 @@ def worst_sides(result: Result) -> tuple[float, float]:
     return float(worst.lhs), float(worst.rhs)
 
 
+def leader_among(steps: Sequence[Result], *others: Result | None) -> Result:
+    """The first that is false, or else the step nearest to failing. An equality is always near."""
+
+    def nearness(step: Result) -> tuple[bool, bool, float]:
+        room = step.looseness
+        severity = 1 / room - 1 if room and room > 0 else float(severity_of(*worst_sides(step)))
+        is_measured = step.verdict != Verdict.hypothesis_unmet
+        return is_measured, step.relation != "=", severity if severity < np.inf else -np.inf
+
+    false = (x for x in (*steps, *others) if x is not None and x.verdict == Verdict.refuted)
+    return next(false, max(steps, key=nearness))
+
+
+def leader_of(result: Result) -> Result:
+    """The part of a proof whose witness is the proof's."""
+    return leader_among(result.steps, result.conclusion, result.union_bound)
+
+
 def point_of(witness: Witness) -> dict[str, Any]:
     """The claim's own witness if it has one, and otherwise what its samplers returned."""
     leaves = jax.tree.leaves_with_path(witness.data)
@@ -189,7 +281,17 @@ def point_of(witness: Witness) -> dict[str, Any]:
 
 def figures_of(result: Result) -> dict[str, Any]:
     """What the result says, as plain values for JSON. It leaves out the sides of every draw."""
-    left_out = ("claim", "bound", "lhs", "rhs", "witness")
+    left_out = (
+        "claim",
+        "bound",
+        "lhs",
+        "rhs",
+        "witness",
+        "steps",
+        "conclusion",
+        "union_bound",
+        "ledger",
+    )
     figures = {
         field.name: _plain(getattr(result, field.name))
         for field in dataclasses.fields(result)
@@ -199,7 +301,15 @@ def figures_of(result: Result) -> dict[str, Any]:
     witness: dict[str, Any] = {"index": result.witness.index, "lhs": lhs, "rhs": rhs}
     if result.verdict == Verdict.refuted:
         witness["point"] = {name: _entries(part) for name, part in point_of(result.witness).items()}
-    return figures | {"failure_probability": result.bound.failure_probability, "witness": witness}
+    figures |= {"failure_probability": result.bound.failure_probability, "witness": witness}
+    figures["steps"] = [*map(figures_of, result.steps)]
+    if result.steps:
+        parts = {"conclusion": result.conclusion, "union_bound": result.union_bound}
+        figures |= {name: None if x is None else figures_of(x) for name, x in parts.items()}
+        figures["ledger"] = [
+            _plain(line) | {"slack": line.slack, "factor": line.factor} for line in result.ledger
+        ]
+    return figures
 
 
 def _entries(part: Any) -> Any:

@@ -9,12 +9,13 @@ import numpy as np
 from .._support import as_count, as_mesh, as_number, as_seed, claim_settings
 from ._cautions import cautions
 from ._methods import METHODS, Request, Sample, investigate
-from ._program import Program, program_of
+from ._program import OneStep, Program, program_of
 from ._result import Result
 from ._statement import (
     Bound,
     Claim,
     Remarking,
+    Role,
     parameters_of,
     plain,
     shrunk,
@@ -79,9 +80,22 @@ def run(claim: Claim, request: Request, **placement: Any) -> Result:
         witness=found.witness or sample.witness,
         evidence=found.evidence,
     )
+    if isinstance(claim, OneStep):
+        return _as_a_step(result, claim)
     if isinstance(host, Remarking):
         return dataclasses.replace(result, notes=(*result.notes, *host.remarks(result)))
     return result
+
+
+def _as_a_step(result: Result, step: OneStep) -> Result:
+    named = {"name": step.part.name, "step_of": result.name, "relation": step.relation}
+    result = dataclasses.replace(result, claim=step.claim, **named)
+    if step.part.role == Role.conclusion:
+        return result
+    bound = dataclasses.replace(result.bound, value=None)  # which was the lemma's
+    return dataclasses.replace(
+        result, statement="", bound=bound, vacuous=bound.failure_probability >= 1
+    )
 
 
 def _as_held(program: Program, sample: Sample) -> Bound:

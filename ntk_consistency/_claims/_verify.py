@@ -6,12 +6,21 @@ import numpy as np
 from jax.sharding import Mesh
 
 from .._support import claim_settings
-from ._hunt import Hunt, Space, pinned
+from ._hunt import BUDGET, pinned
 from ._methods import Request
 from ._program import Program, program_of
-from ._result import Result
-from ._run import placement_of, request_of, run
-from ._statement import Claim, Inequality, as_written, for_host, name_of, quantified_fields
+from ._proofs import Checking, one_step, with_steps
+from ._result import Result, leader_of
+from ._run import placement_of, request_of
+from ._statement import (
+    UNION_BOUND,
+    Claim,
+    Inequality,
+    as_written,
+    for_host,
+    name_of,
+    quantified_fields,
+)
 
 
 def verify(
@@ -29,10 +38,11 @@ def verify(
 
     Args:
         claim: What to check. If fields are `every`, the worst instance that a search finds is
-            judged on fresh draws, and is the result's `claim`.
+            judged on fresh draws, and is the result's `claim`. If it returns a chain, each step
+            is checked so, and `alpha` covers them together.
         seed: Draw i uses `fold_in(key(seed), i)`, whatever the batch size or mesh.
         draws: By default 20/q, up to `claim.max_draws`; `claim.default_draws` if q = 0 or q ≥ 1.
-            With `every` they go on until they decide, up to `claim.max_draws`.
+            With `every` or steps they go on until they decide, up to `claim.max_draws`.
         alpha: The chance of refuting a true claim, and of upholding a false one, is at most this.
         batch_size: Draws to run at once on each device; by default chosen from the draw's size.
         mesh: Devices to spread the draws over. A claim with `traced = False` ignores it.
@@ -48,37 +58,42 @@ def verify(
     )
 
 
-def at_its_worst(claim: Claim, request: Request, **placement: Any) -> Result:
+def at_its_worst(
+    claim: Claim, request: Request, *, budget: int = BUDGET, **placement: Any
+) -> Result:
     """`verify`, with options that have been checked."""
-    if not quantified_fields(claim):
-        return run(claim, request, **placement)
-    with claim_settings():
-        return Hunt(Space(claim), request).result(**placement)
+    return Checking(request, placement, budget=budget).result(claim)
 
 
 def replay(result: Result, *, claim: Claim | None = None) -> Inequality:
     """The witness's `Inequality`, computed again. A result loaded from a file needs its `claim`."""
     if not isinstance(result, Result):
         raise TypeError(f"replay takes the Result of verify, but got a {type(result).__name__}.")
-    claim = result.claim if claim is None else claim
+    if result.steps:
+        return replay(leader_of(result), claim=claim)
+    claim, name = result.claim if claim is None else claim, result.step_of or result.name
     if claim is None:
+        raise ValueError(f"This result was loaded without its claim. Pass claim={name}(...).")
+    if name_of(for_host(claim)) != name:
         raise ValueError(
-            f"This result was loaded without its claim. Pass claim={result.name}(...)."
+            f"This result is about {name}, so its witness means nothing to a "
+            f"{type(as_written(claim)).__name__}. Pass claim={name}(...)."
         )
-    if name_of(for_host(claim)) != result.name:
-        raise ValueError(
-            f"This result is about {result.name}, so its witness means nothing to a "
-            f"{type(as_written(claim)).__name__}. Pass claim={result.name}(...)."
-        )
+    if result.step_of and result.name == UNION_BOUND:
+        return Inequality(result.witness.lhs, result.witness.rhs)
     with claim_settings():
         if quantified_fields(claim):
             claim = pinned(claim, result.evidence.instance or {})
-        if result.witness.index is None:
-            return _replayed(program_of(claim), result.witness)
-        return program_of(claim).inequality(result.seed, result.witness.index)
+        if result.step_of is None:
+            return _replayed(program_of(claim), result)
+        with with_steps(claim) as proof:
+            return _replayed(program_of(one_step(claim, proof, result.name)), result)
 
 
-def _replayed(program: Program, witness: Any) -> Inequality:
+def _replayed(program: Program, result: Result) -> Inequality:
+    witness: Any = result.witness
+    if witness.index is not None:
+        return program.inequality(result.seed, witness.index)
     taped, quantiles = program.taped, witness.quantiles or "stored"
     if isinstance(taped, str) or np.shape(witness.tape) != (taped.tape.size,):
         raise ValueError(

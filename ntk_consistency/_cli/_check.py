@@ -30,6 +30,9 @@ _LEGEND = {
 
 def check(
     names: Names = None,
+    proofs: Annotated[
+        bool, typer.Option("--proofs", help="Check the paper's proofs, step by step.")
+    ] = False,
     settings: Settings = None,
     draws: Draws = None,
     method: MethodOption = Method.auto,
@@ -60,21 +63,32 @@ def check(
             raise ValueError("--classes chooses labels from --data. Pass --data PATH as well.")
         if data is not None and not checks_the_paper:
             raise ValueError("--data is for the paper's statements. Load data in your own file.")
+        if proofs and data is not None:
+            raise ValueError("The proofs bring their own ranges. Leave out --data or --proofs.")
         report = checked_output("--report", report, [data, *(path for path, _ in files)])
         values = assignments("--set", settings)
-        paper, skipped = _paper(statements, data, classes) if checks_the_paper else ([], [])
+        paper, skipped = [], []
+        if checks_the_paper:
+            paper, skipped = _paper(statements, data, classes, proofs=proofs)
         instances = adjusted(paper + own_instances(files, values, {}), values, {})
 
         crossed: CrossChecks = {}
 
         def judge(one: "Instance") -> "Result":
-            result = verify(one.claim, seed=seed, draws=draws, method=method.value)
+            check = _check_proof if _is_proof(one) else verify
+            result = check(one.claim, seed=seed, draws=draws, method=method.value)
             crossed[result] = () if one.file else _cross_checks(result)
             return result
 
         batch = Batch(instances, judge, is_surprise=_is_surprise, report=report)
         batch.run("checking")
         remarks = [f"{s.name} ({s.label}) does not apply: {s.reason}" for s in skipped]
+        if proofs:
+            from ._proofs import remarks_on
+
+            remarks = remarks_on(
+                [x for x in batch.finished if _is_proof(x.instance)], in_full=bool(statements)
+            )
         doubts = _doubts(batch, crossed)
         if as_json:
             results = [_record(one, result, crossed[result]) for one, result, _ in batch.finished]
@@ -82,28 +96,44 @@ def check(
                 results=results, skipped=[s._asdict() for s in skipped], **batch.json_fields()
             )
         else:
-            _print_table(screen, batch, crossed)
-            _print_summary(screen, batch, remarks, doubts)
+            _print_tables(screen, batch, crossed)
+            _print_summary(screen, batch, remarks, doubts, with_ledgers=bool(names))
         status = batch.close(title="Claims checked", doubts=doubts, remarks=remarks)
     raise typer.Exit(status)
 
 
 def _paper(
-    names: Sequence[str], data: Path | None, classes: tuple[str, str] | None
+    names: Sequence[str], data: Path | None, classes: tuple[str, str] | None, *, proofs: bool
 ) -> tuple[list["Instance"], list["Skipped"]]:
-    from ..checks import on_task, select
+    from ..checks import CASES, PROOFS, on_task, select
     from ..data import read_task
     from ._selection import Instance
 
-    cases, skipped = select(names), []
+    cases, skipped = select(names, among=PROOFS if proofs else CASES), []
+    if not cases:
+        raise ValueError(f"{', '.join(names)} has no proof of its own. Leave out --proofs.")
     if data is not None:
         task, _ = read_task(data, classes)  # the test split is not used
         cases, skipped = on_task(cases, task)
     return [Instance(case.claim, case.label, case.expected) for case in cases], skipped
 
 
+def _is_proof(instance: "Instance") -> bool:
+    return instance.file is None and hasattr(instance.kind, "proves")
+
+
 def _is_surprise(instance: "Instance", result: "Result") -> bool:
+    if _is_proof(instance):
+        from ._proofs import is_surprise
+
+        return is_surprise(instance, result)
     return result.verdict != instance.expected
+
+
+def _check_proof(claim: Any, **options: Any) -> "Result":
+    from ..checks import check_proof
+
+    return check_proof(claim, **options)
 
 
 def _cross_checks(result: "Result") -> Sequence["CrossCheck"]:
@@ -125,15 +155,24 @@ def _doubts(batch: "Batch", crossed: CrossChecks) -> list[str]:
 def _record(instance: "Instance", result: "Result", seconds: Sequence["CrossCheck"]) -> Any:
     from .._claims import figures_of
 
-    return figures_of(result) | {
+    figures = figures_of(result)
+    if _is_proof(instance):
+        from ._proofs import json_fields
+
+        figures |= json_fields(instance)
+    return figures | {
         "label": instance.label,
         "expected": instance.expected,
         "cross_checks": [second._asdict() | {"agrees": second.agrees} for second in seconds],
     }
 
 
-def _print_table(screen: Screen, batch: "Batch", crossed: CrossChecks) -> None:
-    if not (finished := batch.finished):
+def _print_tables(screen: Screen, batch: "Batch", crossed: CrossChecks) -> None:
+    if proofs := [row for row in batch.finished if _is_proof(row.instance)]:
+        from ._proofs import print_table
+
+        print_table(screen, proofs)
+    if not (finished := [row for row in batch.finished if not _is_proof(row.instance)]):
         return
     headings = [Heading("statement", names=True), Heading("instance", names=True, wraps=True)]
     headings += [Heading("verdict"), Heading("by"), *numbers("violated", "looseness")]
@@ -143,8 +182,8 @@ def _print_table(screen: Screen, batch: "Batch", crossed: CrossChecks) -> None:
             result.name,
             one.label,
             verdict_cell(result.verdict, is_surprise=is_surprise),
-            result.evidence.method,
-            "–" if result.evidence.means else f"{result.violations}/{result.draws}",
+            f"{len(result.steps)} steps" if result.steps else result.evidence.method,
+            "–" if result.evidence.means or result.steps else f"{result.violations}/{result.draws}",
             figure(result.looseness),
             "yes" if result.vacuous else "",
             _agreement(crossed[result]),
@@ -159,9 +198,19 @@ def _agreement(seconds: Sequence["CrossCheck"]) -> str:
 
 
 def _print_summary(
-    screen: Screen, batch: "Batch", remarks: Sequence[str], doubts: Sequence[str]
+    screen: Screen,
+    batch: "Batch",
+    remarks: Sequence[str],
+    doubts: Sequence[str],
+    *,
+    with_ledgers: bool,
 ) -> None:
     finished = batch.finished
+    for _, result, is_surprise in finished:
+        if with_ledgers and result.steps and not is_surprise:
+            screen.print(f"\n{result}")
+    if any(row.result.steps for row in finished):
+        screen.print("")
     for remark in remarks:
         screen.print(remark)
     surprises = [row for row in finished if row.is_surprise]

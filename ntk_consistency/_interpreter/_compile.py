@@ -1,8 +1,10 @@
 """Compiling functions of a jaxpr: safely, in bounded memory, and either quickly or for speed."""
 
+import contextlib
+import contextvars
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import equinox as eqx
@@ -16,6 +18,8 @@ from ._rewrite import with_rule
 from ._structure import bind, shape_of
 
 _MOST_PROGRAMS = 32  # that stay compiled; each holds a few MiB
+_MOST_KEPT = 512
+_kept: contextvars.ContextVar[Callable[..., Any]] = contextvars.ContextVar("kept")
 _AS_WRITTEN = {"xla_allow_excess_precision": False}  # or XLA drops a cast to fewer bits
 _QUICK_TO_COMPILE = {
     "xla_backend_optimization_level": 1,
@@ -40,10 +44,20 @@ def compiled(
             (True, leaf.shape, leaf.dtype) if eqx.is_array(leaf) else (False, leaf)
             for leaf in leaves
         )
-        program = _program(function, structure, fixed, quick, on_cpu(mesh), mesh)
+        program = _kept.get(_program)(function, structure, fixed, quick, on_cpu(mesh), mesh)
         return program(*eqx.filter(args, eqx.is_array))
 
     return call
+
+
+@contextlib.contextmanager
+def keeping_programs() -> Iterator[None]:
+    """Far more stay compiled here, as the steps of a proof come back to each in turn."""
+    token = _kept.set(functools.lru_cache(maxsize=_MOST_KEPT)(_program))
+    try:
+        yield
+    finally:
+        _kept.reset(token)
 
 
 @functools.lru_cache(maxsize=_MOST_PROGRAMS)

@@ -30,8 +30,11 @@ from ._mesh import on_host as on_host
 from ._mesh import replicate as replicate
 from ._progress import progress_bar as progress_bar
 from ._retrace import Graph as Graph
+from ._retrace import bits_of as bits_of
 from ._retrace import graph_of as graph_of
+from ._retrace import opened_graph as opened_graph
 from ._retrace import retraced as retraced
+from ._retrace import run_graph as run_graph
 from ._retrace import trace_anew as trace_anew
 from ._scalars import as_count as as_count
 from ._scalars import as_number as as_number

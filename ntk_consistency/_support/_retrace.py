@@ -54,15 +54,18 @@ def trace_anew(function: Callable[..., PyTree], *args: Any, **kwargs: Any) -> Tr
         return outputs
 
     closed = jax.make_jaxpr(on_leaves)(*leaves)
-    jaxpr = closed.jaxpr.replace(
-        constvars=[], invars=[*closed.jaxpr.invars, *closed.jaxpr.constvars]
-    )
     shape, constants = returned
     return Traced(
-        graph_of(jaxpr),
+        opened_graph(closed),
         (*leaves, *closed.consts),
         lambda outputs: eqx.combine(jax.tree.unflatten(shape, outputs), constants),
     )
+
+
+def opened_graph(closed: ClosedJaxpr) -> Graph:
+    """Its constants become its last inputs."""
+    jaxpr = closed.jaxpr
+    return graph_of(jaxpr.replace(constvars=[], invars=[*jaxpr.invars, *jaxpr.constvars]))
 
 
 def retraced(function: Callable[..., PyTree]) -> Callable[..., Any]:
@@ -75,13 +78,13 @@ def retraced(function: Callable[..., PyTree]) -> Callable[..., Any]:
         graph, inputs, rebuild = trace_anew(function, *args, **kwargs)
         if is_traced(inputs):
             return function(*args, **kwargs)
-        return rebuild(_run(graph, inputs))
+        return rebuild(run_graph(graph, inputs))
 
     return call
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def _run(graph: Graph, inputs: Sequence[Any]) -> list[Any]:
+def run_graph(graph: Graph, inputs: Sequence[Any]) -> list[Any]:
     return graph(*inputs)
 
 
@@ -111,7 +114,7 @@ def _structure(jaxpr: Jaxpr) -> Hashable:
 
     def used(atoms: Sequence[Any]) -> Hashable:
         return tuple(
-            (atom.aval, _bits(atom.val)) if isinstance(atom, Literal) else numbers[atom]
+            (atom.aval, bits_of(atom.val)) if isinstance(atom, Literal) else numbers[atom]
             for atom in atoms
         )
 
@@ -133,13 +136,13 @@ def _structure(jaxpr: Jaxpr) -> Hashable:
 
 def _parameter(value: Any) -> Hashable:
     if isinstance(value, ClosedJaxpr):
-        return _inner_graph(value.jaxpr), tuple(map(_bits, value.consts))
+        return _inner_graph(value.jaxpr), tuple(map(bits_of, value.consts))
     if isinstance(value, Jaxpr):
         return _inner_graph(value)
     if type(value) is list or (isinstance(value, tuple) and value):
         return tuple(map(_parameter, value))
     if eqx.is_array(value):
-        return _bits(value)
+        return bits_of(value)
     try:
         hash(value)
     except TypeError:
@@ -155,11 +158,11 @@ def _inner_graph(jaxpr: Jaxpr) -> Hashable:
     return _structures[jaxpr]
 
 
-def _bits(value: Any) -> Hashable:
+def bits_of(value: Any) -> Hashable:
     if is_traced(value):
         return object()
     if is_key(value):
         with jax.ensure_compile_time_eval():
-            return value.dtype, _bits(jax.random.key_data(value))
+            return value.dtype, bits_of(jax.random.key_data(value))
     array = np.asarray(value)
     return array.dtype, array.shape, array.tobytes()

@@ -7,7 +7,9 @@ that is false as printed also takes `repaired=True`. `ALL` is what the command l
 from ._cases import Case as Case
 from ._cases import Hunt as Hunt
 from ._catalogue import ALL, expected
+from ._catalogue import CASES as CASES
 from ._catalogue import HUNTS as HUNTS
+from ._catalogue import PROOFS as PROOFS
 from ._catalogue import is_erratum as is_erratum
 from ._comparison import CrossCheck as CrossCheck
 from ._corollary_23 import Corollary23
@@ -26,6 +28,10 @@ from ._lemma_a9 import LemmaA9
 from ._lemma_a10 import LemmaA10
 from ._lemma_a11 import Equation21, LemmaA11
 from ._lemma_a12 import LemmaA12
+from ._proof import Proof as Proof
+from ._proof import check_proof as check_proof
+from ._proof import documented_steps as documented_steps
+from ._proof import false_steps as false_steps
 from ._suite import Skipped as Skipped
 from ._suite import on_task as on_task
 from ._suite import select as select

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from ..data import Empirical, Task
 from ._cases import Case
 from ._catalogue import ALIASES, CASES
+from ._proof import Proof
 from ._statement import Inapplicable, Statement
 
 
@@ -27,15 +28,22 @@ def _matches(wanted: str, name: str) -> bool:
 
 
 def select(names: Sequence[str], *, among: Sequence[Any] = CASES) -> list[Any]:
-    """Those of the cases or hunts whose statement is named; all of them if none is."""
+    """Those of the cases, hunts or proofs whose statement is named; all of them if none is."""
     classes = {type(case.claim).__name__: type(case.claim) for case in CASES} | ALIASES
+    classes |= {
+        type(x.claim).__name__: x.claim.proves[0] for x in among if isinstance(x.claim, Proof)
+    }
     chosen = set() if names else set(classes.values())
     for wanted in names:
         found = {cls for name, cls in classes.items() if _matches(wanted, name)}
         if not found:
             raise ValueError(f"No statement is named {wanted!r}. Choose from {', '.join(classes)}.")
         chosen |= found
-    return [case for case in among if type(case.claim) in chosen]
+    return [case for case in among if chosen.intersection(_statements_of(case.claim))]
+
+
+def _statements_of(claim: Any) -> tuple[type, ...]:
+    return getattr(claim, "proves", (type(claim),))
 
 
 def on_task(cases: Sequence[Case], task: Task) -> tuple[list[Case], list[Skipped]]:

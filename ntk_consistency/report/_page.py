@@ -19,6 +19,7 @@ from .._claims import (
     Sweep,
     Verdict,
     describe,
+    doubtful_parts,
     parameter_text,
     point_of,
     rows_of,
@@ -102,7 +103,11 @@ def _template() -> jinja2.Template:
         figure=_figure, parameters=parameter_text, value=describe, in_full=_in_full
     )
     environment.globals.update(
-        version=__version__, colours=COLOURS, rows_of=rows_of, point_of=point_of
+        version=__version__,
+        colours=COLOURS,
+        rows_of=rows_of,
+        point_of=point_of,
+        doubtful_parts=doubtful_parts,
     )
     return environment.get_template("page.html")
 

@@ -14,6 +14,7 @@ from ._draws import draw_draws
 from ._figure import keep_as_text, save_figure
 from ._grid import draw_sweep
 from ._laws import draw_law, worst_laws
+from ._ledger import draw_ledger
 from ._means import draw_means
 from ._paths import require_plot_path
 from ._points import draw_points, varied_fields
@@ -32,7 +33,8 @@ def plot(result: Reportable, path: FilePath | None = None) -> Figure:
     """Draw a result or a study, one column wide (3.3 inches) and readable without colour.
 
     Args:
-        result: What `verify`, `falsify`, `sweep`, `scaling` or `fit_constant` returned.
+        result: What `verify`, `falsify`, `sweep`, `scaling` or `fit_constant` returned. A proof
+            is drawn as its ledger, and one of its `steps` like any claim.
         path: Where to save the figure, whole or not at all. The suffix picks the format, such as
             `.pdf`, `.svg` or `.png`.
 
@@ -80,6 +82,8 @@ def _title(result: Reportable) -> str:
 def _drawn(result: Reportable, title: str | None) -> tuple[Figure, str]:
     figure = Figure(layout="constrained", dpi=150)
     match result:
+        case Result() if result.steps:
+            caption = draw_ledger(figure, result)
         case Result():
             caption = _draw_result(figure, result)
         case Scaling():

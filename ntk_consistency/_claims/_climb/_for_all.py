@@ -30,7 +30,18 @@ from ..._support import (
     tracing_afresh,
 )
 from ...sets import Region, as_set
-from .._statement import Inequality, Searched, as_arrays
+from .._budgets import SHARED
+from .._statement import (
+    Inequality,
+    Role,
+    Searched,
+    Step,
+    Steps,
+    as_arrays,
+    chosen_of,
+    has_steps,
+    steps_of,
+)
 from ._moves import Ascent, Move, Mutation, Noise, Polish
 from ._terrain import Terrain, foci_of
 
@@ -46,13 +57,13 @@ _WIDTHS = (0.3, 0.3, 0.03, 0.03, 0.1, 1.0, 0.0, 0.1)
 
 @standard_settings()
 def for_all(
-    statement: Callable[[Any], Inequality],
+    statement: Callable[[Any], Any],
     over: PyTree,
     *,
     key: PRNGKeyArray,
     starts: int | None = None,
     steps: int | None = None,
-) -> Inequality:
+) -> Any:
     """The statement's `Inequality` at the worst point of a set that a search finds.
 
     The point is in the set, so a violation is real. A worse point may exist, so a claim that
@@ -60,6 +71,7 @@ def for_all(
 
     Args:
         statement: From a point to an `Inequality`, in JAX operations. It need not be smooth.
+            It may return a chain or a dict of steps, and each step is then searched by itself.
         over: A set from `ntk.sets`, or a tuple or dict of sets. The statement then takes one
             argument, a tuple or dict of points.
         key: For the starting points.
@@ -68,6 +80,7 @@ def for_all(
 
     Returns:
         The `Inequality` at the worst point, which is its witness unless the statement gives one.
+        For steps, what `draw` may return or put in a dict.
 
     >>> import ntk_consistency as ntk
     >>> statement = lambda x: ntk.Inequality(x * (1 - x), 1.0)
@@ -84,23 +97,30 @@ def for_all(
     region = domain._region()
     steps = _STEPS if steps is None else as_count("steps", steps)
 
-    def sides(coordinates: Array) -> tuple[Array, ...]:
-        return Terrain.sides(as_arrays(_stated(statement, domain._point(coordinates))))
+    counts = []  # of the inequalities that are climbed
+
+    def sides(coordinates: Array, place: Array) -> tuple[Array, ...]:
+        climbed = [*map(as_arrays, _climbed(_stated(statement, domain._point(coordinates))))]
+        counts.append(len(climbed))
+        return Terrain.sides(chosen_of(climbed, place))
 
     require_memory("A point of the set", 8 * region.size, "Choose a smaller set.")
     origin = np.zeros(region.size, jnp.result_type(float))
-    graph, inputs, _ = trace_anew(sides, origin)
+    graph, inputs, _ = trace_anew(sides, origin, np.int32(0))
     placed = region.project
     if has_kink_under_a_derivative(graph.jaxpr):
         placed = functools.partial(_off_the_kinks, region)
         graph, inputs, _ = trace_anew(
-            lambda x: sides(x + jax.lax.stop_gradient(placed(x) - region.project(x))), origin
+            lambda x, place: sides(x + jax.lax.stop_gradient(placed(x) - region.project(x)), place),
+            origin,
+            np.int32(0),
         )
     if whole := without_wrapping(graph.jaxpr):
         graph, inputs, _ = trace_anew(functools.partial(_lost_if_beyond, whole), *inputs)
     cost = measure(graph.jaxpr)
-    time, inputs = cost.time, inputs[1:]
-    fitting = max(_FEWEST_STARTS, min(_MOST_STARTS, _TIME_OF_A_STEP // time))
+    time, inputs, count = cost.time, inputs[2:], counts[0]
+    fitting = min(_MOST_STARTS, _TIME_OF_A_STEP // time) * min(1, SHARED / count)
+    fitting = max(_FEWEST_STARTS, int(fitting))
     starts = fitting if starts is None else as_count("starts", starts)
     require_memory(
         f"for_all with {starts} starts of {steps} steps",
@@ -113,18 +133,43 @@ def for_all(
     is_within_trace = is_traced(terrain, key, jnp.add(0, 0))
     with tracing_afresh(False):  # the statement has been traced, and the climb may be remembered
         if is_within_trace:
-            climb = functools.partial(_staged_climb, region, starts, steps, on_cpu())
+            climb = functools.partial(_staged_climb, region, starts, steps, count, on_cpu())
             found = search_p.call(climb, terrain, key)
         else:
-            alone = compiled(_climb, quick=starts * steps * time < _LONG_RUN)
-            found = alone(terrain, key, region, starts, steps)
-    # Projected once more out here, where an evaluation at high precision repeats it.
-    point = domain._point(placed(jax.lax.stop_gradient(found)))
-    worst = _stated(statement, point)
+            alone = compiled(_climbs, quick=count * starts * steps * time < _LONG_RUN)
+            found = alone(terrain, key, region, starts, steps, count)
+
+    def at_its_point(place: int) -> Inequality | Steps:
+        # Projected once more out here, where an evaluation at high precision repeats it.
+        point = domain._point(placed(jax.lax.stop_gradient(found[place])))
+        stated, searched = _stated(statement, point), functools.partial(_searched, domain, point)
+        if isinstance(stated, Steps):
+            return stated.changed(lambda step: searched(step.inequality))
+        return searched(stated)
+
+    worst: list[Any] = [*map(at_its_point, range(count))]
+    if isinstance(worst[0], Inequality):
+        return worst[0]
+    # A chain's terms are taken at the point of what they follow: its conclusion, or its last step.
+    places = np.cumsum([*map(_is_climbed, worst[0].steps)]) - 1
+    return Steps(tuple(worst[place].steps[at] for at, place in enumerate(places)))
+
+
+def _searched(domain: Any, point: PyTree, worst: Inequality) -> Searched:
     parts = {field.name: getattr(worst, field.name) for field in dataclasses.fields(Inequality)}
     parts["lhs"] = jnp.where(domain._is_valid(), worst.lhs, jnp.nan)
     parts["witness"] = point if worst.witness is None else worst.witness
     return Searched(**parts)
+
+
+def _is_climbed(step: Step) -> bool:
+    return step.role != Role.terms
+
+
+def _climbed(stated: Inequality | Steps) -> list[Inequality]:
+    if isinstance(stated, Inequality):
+        return [stated]
+    return [step.inequality for step in stated.steps if _is_climbed(step)]
 
 
 def _off_the_kinks(region: Region, coordinates: Array) -> Array:
@@ -147,14 +192,15 @@ def _as_key(key: Any) -> PRNGKeyArray:
     return key
 
 
-def _stated(statement: Callable[[Any], Inequality], point: PyTree) -> Inequality:
-    inequality = statement(point)
-    if not isinstance(inequality, Inequality):
+def _stated(statement: Callable[[Any], Any], point: PyTree) -> Inequality | Steps:
+    if has_steps(stated := statement(point)):
+        return steps_of(stated)
+    if not isinstance(stated, Inequality):
         raise TypeError(
-            "The statement of for_all must return an ntk.Inequality, but returned a "
-            f"{type(inequality).__name__}. Write `ntk.Inequality(lhs, rhs)`."
+            "The statement of for_all must return an ntk.Inequality or an ntk.chain, but returned "
+            f"a {type(stated).__name__}. Write `ntk.Inequality(lhs, rhs)`."
         )
-    return inequality
+    return stated
 
 
 class _Seen(NamedTuple):
@@ -165,11 +211,30 @@ class _Seen(NamedTuple):
     began_lost: Bool[Array, " starts"]  # whether its random first point gave NaN
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1, 2, 3))
+@functools.partial(jax.jit, static_argnums=(0, 1, 2, 3, 4))
 def _staged_climb(
-    region: Region, starts: int, steps: int, is_cpu: bool, terrain: Terrain, key: PRNGKeyArray
-) -> Float[Array, " size"]:
-    return (deadlock_free(_climb) if is_cpu else _climb)(terrain, key, region, starts, steps)
+    region: Region,
+    starts: int,
+    steps: int,
+    count: int,
+    is_cpu: bool,
+    terrain: Terrain,
+    key: PRNGKeyArray,
+) -> Float[Array, "count size"]:
+    climbs = deadlock_free(_climbs) if is_cpu else _climbs
+    return climbs(terrain, key, region, starts, steps, count)
+
+
+def _climbs(
+    terrain: Terrain, key: PRNGKeyArray, region: Region, starts: int, steps: int, count: int
+) -> Float[Array, "count size"]:
+    """One for each of `count` inequalities. The terrain lacks the input that chooses among them."""
+
+    def climb(place: Array) -> Array:
+        return _climb(Terrain(terrain.graph, (place, *terrain.inputs)), key, region, starts, steps)
+
+    places = jnp.arange(count, dtype=np.int32)
+    return climb(places[0])[None] if count == 1 else jax.lax.map(climb, places)
 
 
 def _climb(

@@ -4,8 +4,11 @@ from ._axes import Choices as Choices
 from ._axes import Span as Span
 from ._axes import axes_of as axes_of
 from ._axes import labels_of as labels_of
-from ._hunt import BUDGET as BUDGET
+from ._evolution import BUDGET as BUDGET
+from ._evolution import Evolution as Evolution
 from ._hunt import Hunt as Hunt
+from ._hunt import Place as Place
+from ._screen import Board as Board
 from ._space import Space as Space
 from ._space import blaming as blaming
 from ._space import pinned as pinned

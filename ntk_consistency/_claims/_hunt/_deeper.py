@@ -19,14 +19,16 @@ _LEAST_EFFORT = 0.25  # at one point, so a small effort goes to few points
 _SPLITTING_PER_EFFORT = 1 / 16  # one rough run is about that share of `verify`'s splitting
 
 
-def chosen_for_depth(visits: Sequence[Visit], effort: float) -> list[int]:
+def chosen_for_depth(visits: Sequence[Visit], request: Request) -> list[int]:
     """The places of the best points that can go deeper, and of others that cover the rest."""
     places = [place for place, visit in enumerate(visits) if visit.trial.can_go_deeper]
     if not places or any(
         visit.trial.rank > (0, 0) and visit.trial.method == "exact" for visit in visits
     ):
         return []
-    count = min(_MOST_POINTS, math.ceil(effort / _LEAST_EFFORT))
+    count = min(_MOST_POINTS, math.ceil(request.effort * request.share / _LEAST_EFFORT))
+    if count == 1 and request.share < 1:  # the nominee's own search is all that it can afford
+        return []
     candidates = [visits[place] for place in places]
     positions = [visit.position for visit in candidates]
     first = peaks_of(candidates)[: max(1, count // 4)]

@@ -5,6 +5,7 @@ longer, with more draws. No slope is used: a worst law is often at a jump.
 """
 
 import dataclasses
+import functools
 import itertools
 import math
 from collections.abc import Callable
@@ -13,15 +14,19 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float
 
+from ..._support import progress_bar
 from .._budgets import FEWEST_SCREENED, MOST_SCREENED, SCREENING
+from .._methods import Request
 from .._program import AT_ONCE, derived_seed
+from .._statement import name_of
 from ._axes import Span
 from ._proposals import combinations, spread
-from ._screen import Screen
+from ._screen import Board, Screen
 from ._space import Position, Space
 
 Members = Float[np.ndarray, "members size"]
 
+BUDGET = 200  # points that are measured
 _FEWEST_TRIBES, _USUAL_TRIBES, _GENERATIONS_WANTED = 2, 8, 40
 _FEWEST_DRAWS, _MOST_DRAWS, _MOST_LAST_DRAWS = 32, 1024, 2**16  # at first; and to rank the tribes
 _STAGES = (
@@ -53,63 +58,89 @@ class _Tribe:
         return AT_ONCE * (self.time_of_a_member + draws * self.time_of_a_draw)
 
 
-def evolved(
-    space: Space, *, seed: int, effort: float, by_level: bool, advance: Callable[[int], None]
-) -> Evolved | None:
-    """`None` if there is nothing to evolve, or too few instances can be afforded."""
-    if space.is_static.all():
-        return None
-    rng, work = np.random.default_rng(derived_seed(seed, 5)), SCREENING * effort
-    islands = _islands(space, math.ceil(_USUAL_TRIBES * effort**0.5), rng)
-    screen = Screen(space, by_level=by_level, most_forms=2 * len(islands) + 4)
-    tribes = []
-    for island in islands:
-        tribes.append(_founded(space, island, screen, rng))
-        if (
-            work / np.mean([tribe.time(_FEWEST_DRAWS) for tribe in tribes]) * AT_ONCE
-            < FEWEST_SCREENED
-        ):
+class Evolution:
+    """With a `share` of the work, as one of the steps that write on one `board`.
+
+    It does nothing if there is nothing to evolve, or too few instances can be afforded.
+    """
+
+    def __init__(
+        self,
+        space: Space,
+        request: Request,
+        *,
+        budget: int,
+        by_level: bool = False,
+        share: float = 1.0,
+        board: Board | None = None,
+    ) -> None:
+        self._space, self._seed, self._tribes = space, request.seed, []
+        if not space.is_quantified or space.is_static.all():
+            return
+        effort = math.sqrt(request.effort) * min(budget / BUDGET, 1)
+        self._rng = np.random.default_rng(derived_seed(request.seed, 5))
+        islands = _islands(space, math.ceil(_USUAL_TRIBES * effort**0.5), self._rng)
+        self._screen = Screen(
+            space, by_level=by_level, most_forms=2 * len(islands) + 4, board=board
+        )
+        if board is not None:  # the steps have the same islands, and each its own luck
+            self._rng = np.random.default_rng(derived_seed(request.seed, 5, board.turn()))
+        if tribes := self._founded(islands, effort, share):
+            with progress_bar(f"evolving {name_of(space.claim)}", 3, show=request.progress) as bar:
+                self._last_draws = self._staged(tribes, effort * share, bar)
+            self._tribes = tribes
+
+    def ranked(self) -> Evolved | None:
+        if not self._tribes:
             return None
-    affordable = (
-        work / 2 / _GENERATIONS_WANTED / np.mean([x.time(4 * _FEWEST_DRAWS) for x in tribes])
-    )
-    wanted = int(np.clip(affordable, _FEWEST_TRIBES, _USUAL_TRIBES * effort**0.5 + 0.5))
-    for island in itertools.islice(itertools.cycle(islands), max(wanted - len(tribes), 0)):
-        tribes.append(_founded(space, island, screen, rng))
+        screen, seed = self._screen, derived_seed(self._seed, 7)
+        bests = np.array([*(tribe.best for tribe in self._tribes), *screen.on_the_board()])
+        scores = np.concatenate(
+            [
+                screen(bests[at : at + AT_ONCE], seed, self._last_draws)
+                for at in range(0, len(bests), AT_ONCE)
+            ]
+        )
+        order = np.argsort(-scores, kind="stable")
+        tightest = [] if screen.tightest[1] is None else [screen.tightest[1]]
+        return Evolved([*bests[order], *tightest], screen.instances, screen.evaluations)
 
-    going, each = tribes, work / 2 / len(tribes) / _GENERATIONS_WANTED / AT_ONCE
-    for stage, (share, count, times) in enumerate(_STAGES):
-        going = sorted(going, key=_promise, reverse=True)[:count]
-        for number, tribe in enumerate(going):
-            draws = times * _first_draws(tribe, each)
-            fitting = min(work / tribe.time(draws), MOST_SCREENED * effort / AT_ONCE)
-            generations = int(share * fitting / len(going))
+    def _founded(self, islands: list[Position], effort: float, share: float) -> list[_Tribe]:
+        tribes, work = [], SCREENING * effort
+        for island in islands:
+            tribes.append(_founded(self._space, island, self._screen, self._rng))
+            time = np.mean([tribe.time(_FEWEST_DRAWS) for tribe in tribes])
+            if work / time * AT_ONCE < FEWEST_SCREENED:
+                return []
+        time = np.mean([tribe.time(4 * _FEWEST_DRAWS) for tribe in tribes])
+        affordable = share * work / 2 / _GENERATIONS_WANTED / time
+        most = max(_USUAL_TRIBES * (share * effort) ** 0.5 + 0.5, _FEWEST_TRIBES)
+        wanted = int(np.clip(affordable, _FEWEST_TRIBES, most))
+        for island in itertools.islice(itertools.cycle(islands), max(wanted - len(tribes), 0)):
+            tribes.append(_founded(self._space, island, self._screen, self._rng))
+        return tribes
 
-            def score(members: Members, draws: int = draws, stage: int = stage) -> np.ndarray:
-                return screen(members, derived_seed(seed, 6, stage), draws)
-
-            # Alone, a scale would shrink to where both sides vanish, before the rest had improved.
-            is_held = (
-                space.is_static | _some_fields(space, rng) if stage == 0 and number % 2 else None
-            )
-            if is_held is not None:
-                is_set = is_held & ~space.is_static
-                tribe.members = np.where(is_set, rng.uniform(0.15, 0.85, space.size), tribe.members)
-            tribe.scores = score(tribe.members)
-            _evolve(tribe, score, generations, space.is_static, is_held, rng)
-        advance(1)
-
-    bests = np.array([tribe.best for tribe in tribes])
-    draws = int(min(_MOST_LAST_DRAWS, 32 * min(_first_draws(tribe, each) for tribe in going)))
-    scores = np.concatenate(
-        [
-            screen(bests[at : at + AT_ONCE], derived_seed(seed, 7), draws)
-            for at in range(0, len(bests), AT_ONCE)
-        ]
-    )
-    order = np.argsort(-scores, kind="stable")
-    tightest = [] if screen.tightest[1] is None else [screen.tightest[1]]
-    return Evolved([*bests[order], *tightest], screen.instances, screen.evaluations)
+    def _staged(self, tribes: list[_Tribe], effort: float, advance: Callable[[int], None]) -> int:
+        """Also the draws with which to rank the tribes."""
+        space, rng, work = self._space, self._rng, SCREENING * effort
+        going, each = tribes, work / 2 / len(tribes) / _GENERATIONS_WANTED / AT_ONCE
+        for stage, (share, count, times) in enumerate(_STAGES):
+            going = sorted(going, key=_promise, reverse=True)[:count]
+            for number, tribe in enumerate(going):
+                draws, seed = times * _first_draws(tribe, each), derived_seed(self._seed, 6, stage)
+                fitting = min(work / tribe.time(draws), MOST_SCREENED * effort / AT_ONCE)
+                score = functools.partial(self._screen, seed=seed, draws=draws)
+                is_held = None
+                # Alone, a scale would shrink to where both sides vanish, before the rest improved.
+                if stage == 0 and number % 2:
+                    is_held = space.is_static | _some_fields(space, rng)
+                    middling = rng.uniform(0.15, 0.85, space.size)
+                    tribe.members = np.where(is_held & ~space.is_static, middling, tribe.members)
+                tribe.scores = score(tribe.members)
+                generations = int(share * fitting / len(going))
+                _evolve(tribe, score, generations, space.is_static, is_held, rng)
+            advance(1)
+        return int(min(_MOST_LAST_DRAWS, 32 * min(_first_draws(tribe, each) for tribe in going)))
 
 
 def _islands(space: Space, room: int, rng: np.random.Generator) -> list[Position]:
@@ -142,6 +173,10 @@ def _founded(space: Space, island: Position, screen: Screen, rng: np.random.Gene
         families = [block[:, :1] + 0 * block, at_ends, near_the_middle]
         members[:, field.block] = np.select([kind < 0.15, kind < 0.35, kind < 0.5], families, block)
     members = np.where(space.is_static, island, members)
+    for known in screen.on_the_board():
+        members[0] = (
+            known if np.array_equal(known[space.is_static], island[space.is_static]) else members[0]
+        )
     screen.last = None
     scores, program = screen(members, 0, 2), screen.last
     time = 0 if program is None else program.time_of_a_draw

@@ -2,8 +2,8 @@
 
 import dataclasses
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Self
 
 from ..._support import progress_bar
 from .._methods import Point, Request, Verdict, default_draws, divergence
@@ -12,29 +12,43 @@ from .._result import Result
 from .._run import run
 from .._statement import Claim, for_host, name_of, plain
 from ._deeper import chosen_for_depth, deepened, split_again
-from ._evolution import evolved
+from ._evolution import BUDGET, Evolution
 from ._space import Space
 from ._survey import Visit, peaks_of, survey
 from ._trial import Skip, Trial, drawn_trial, screening_draws
 
-BUDGET = 200  # points that are measured
+
+class Place(NamedTuple):
+    """Some draws of one instance."""
+
+    claim: Claim
+    values: Mapping[str, Any]  # of the fields that vary
+    seed: int
+    draws: int
+
+    @classmethod
+    def of(cls, result: Result) -> Self:
+        assert result.claim is not None
+        return cls(result.claim, result.evidence.instance or {}, result.seed, result.draws)
 
 
 class Hunt:
     """Callers enter `claim_settings`. With `by_level` it seeks the least looseness alone."""
 
     def __init__(
-        self, space: Space, request: Request, *, budget: int = BUDGET, by_level: bool = False
+        self,
+        space: Space,
+        request: Request,
+        *,
+        budget: int = BUDGET,
+        by_level: bool = False,
+        evolution: Evolution | None = None,
     ) -> None:
         self._space, name, show = space, name_of(space.claim), request.progress
-        self._request = request = dataclasses.replace(request, is_quantified=space.is_quantified)
-        self._evolved, self._refutation = None, None
-        if space.is_quantified:
-            effort = math.sqrt(request.effort) * min(budget / BUDGET, 1)
-            with progress_bar(f"evolving {name}", 3, show=show) as advance:
-                self._evolved = evolved(
-                    space, seed=request.seed, effort=effort, by_level=by_level, advance=advance
-                )
+        is_quantified = space.is_quantified or request.is_quantified
+        self._request = request = dataclasses.replace(request, is_quantified=is_quantified)
+        evolution = evolution or Evolution(space, request, budget=budget, by_level=by_level)
+        self._evolved, self._refutation = evolution.ranked(), None
         positions = self._evolved.positions if self._evolved else []
         with progress_bar(f"searching {name}", len(positions) or budget, show=show) as advance:
             self._survey = survey(
@@ -45,7 +59,7 @@ class Hunt:
         is_settled = (
             not visits or visits[-1].trial.is_decisive or request.method == "draws" or by_level
         )
-        if places := [] if is_settled else chosen_for_depth(visits, request.effort):
+        if places := [] if is_settled else chosen_for_depth(visits, request):
             with progress_bar(f"climbing {name}", len(places), show=show) as advance:
                 self._visits, self._refutation = deepened(visits, places, request, advance)
         self.nominee = self._nominee(by_level) if visits else None
@@ -76,9 +90,9 @@ class Hunt:
             return next((x for x in visits if x.trial.nearness > -math.inf), visits[0])
         return _best_of(visits, self._request)
 
-    def result(self, **placement: Any) -> Result:
-        """The verdict at the nominee."""
-        request = self._request
+    def result(self, request: Request | None = None, **placement: Any) -> Result:
+        """The verdict at the nominee, by default under the hunt's own request."""
+        request = request or self._request
         if self.nominee is None:
             draws = request.draws or screening_draws(program_of(self.claim))
             result = run(self.claim, dataclasses.replace(request, draws=draws, method="draws"))
@@ -91,19 +105,27 @@ class Hunt:
             outcome = "Found by a search over the parameters and the draws together."
             return self.described(self._refutation[1], outcome, is_counted=True)
         result, outcome = _confirmed(self.nominee, request, placement)
-        if request.is_quantified and result.verdict == Verdict.holds:
-            result = dataclasses.replace(result, looseness=self._least_looseness(result))
+        if request.is_quantified and (tighter := self._tighter_than(result)):
+            result = dataclasses.replace(result, looseness=1 / (1 + tighter.trial.nearness))
         return self.described(result, outcome)
 
-    def _least_looseness(self, result: Result) -> float | None:
+    def tightest(self, result: Result) -> Place:
+        """Where the looseness of the hunt's result was measured."""
+        if (visit := self._tighter_than(result)) is None:
+            return Place.of(result)
+        return Place(visit.claim, visit.setting.values, visit.trial.seed, visit.trial.draws)
+
+    def _tighter_than(self, result: Result) -> Visit | None:
         """The instance that fails most often for its q need not be the one with the least room."""
-        others = [
-            1 / (1 + visit.trial.nearness)
+        visits = [
+            visit
             for visit in self._visits
             if visit.trial.method == "draws" and -1 < visit.trial.nearness <= 0
             if visit.bound.failure_probability * visit.trial.draws >= 4
+            if 1 / (1 + visit.trial.nearness) <= (result.looseness or math.inf)
         ]
-        return min([*others, *filter(None, [result.looseness])], default=result.looseness)
+        tightest = max(visits, key=lambda visit: visit.trial.nearness, default=None)
+        return tightest if result.verdict == Verdict.holds else None
 
     def described(self, result: Result, outcome: str = "", *, is_counted: bool = False) -> Result:
         """With what the hunt tried."""

@@ -1,6 +1,7 @@
 """A quick score for each of many instances. It only steers the search, and decides nothing."""
 
 import collections
+import itertools
 import math
 from collections.abc import Hashable, Sequence
 from typing import Any
@@ -12,7 +13,7 @@ from jaxtyping import Float
 
 from .._methods import allowed_failures, divergence, stated_probability
 from .._program import Program, Variant, form_of, program_of
-from .._statement import VIOLATED, Bound, Inequality, Sides, name_of, summarise, tightenings
+from .._statement import VIOLATED, Bound, Inequality, Part, Sides, name_of, summarise, tightenings
 from ._axes import Points
 from ._space import REJECTIONS, Setting, Space, blaming
 
@@ -39,6 +40,19 @@ def _sums(drawn: Inequality, xp: Any) -> Any:
     return count, *(part.sum(axis=0) for part in (gaps, rhs, deviations**2, deviations**4))
 
 
+class Board:
+    """For each step that must always hold, the worst position that any step has come upon."""
+
+    def __init__(self) -> None:
+        self.best: dict[Part | None, tuple[float, Float[np.ndarray, " size"]]] = {}
+        self.turn = itertools.count().__next__
+
+    def offer(self, part: Part | None, scores: np.ndarray, positions: np.ndarray) -> None:
+        row = int(np.argmax(np.nan_to_num(scores, nan=-np.inf)))
+        if scores[row] > self.best.get(part, (UNTESTED,))[0]:
+            self.best[part] = scores[row], positions[row].copy()
+
+
 class Screen:
     """Higher is worse for the claim. All instances of a call get the same draws.
 
@@ -46,7 +60,10 @@ class Screen:
     none does, or `by_level`, it is how near the level that may fail comes.
     """
 
-    def __init__(self, space: Space, *, by_level: bool, most_forms: int) -> None:
+    def __init__(
+        self, space: Space, *, by_level: bool, most_forms: int, board: Board | None
+    ) -> None:
+        self._board, self._part = board or Board(), getattr(space.claim, "part", None)
         self._space, self._by_level, self._most_forms = space, by_level, most_forms
         self._programs: dict[Hashable, Program] = {}
         self.instances = self.evaluations = 0
@@ -76,12 +93,18 @@ class Screen:
                 forms[form][row] = variant
         for form, variants in forms.items():
             self.last = self._programs[form]
-            scores[[*variants]], levels = self._drawn(self.last, [*variants.values()], seed, draws)
+            scores[[*variants]], levels, others = self._drawn(
+                self.last, [*variants.values()], seed, draws
+            )
+            for part, found in others.items():
+                self._board.offer(part, _modest(found, sizes[[*variants]]), positions[[*variants]])
             if max(levels) > self.tightest[0]:
                 self.tightest = max(levels), positions[[*variants][np.argmax(levels)]].copy()
-        # Of instances that are about as bad, prefer one of ordinary size.
-        scores *= 1 - _MODESTY * np.sign(scores) * np.log1p(sizes)
-        return np.where(np.isnan(scores), -np.inf, scores)
+        return np.where(np.isnan(scores), -np.inf, _modest(scores, sizes))
+
+    def on_the_board(self) -> list[Float[np.ndarray, " size"]]:
+        best = self._board.best
+        return [best[self._part][1]] if self._part in best else []
 
     def _program_of(self, variant: Variant, setting: Setting) -> Program:
         with blaming(name_of(variant.claim), setting.values):
@@ -92,12 +115,17 @@ class Screen:
 
     @np.errstate(all="ignore")
     def _drawn(self, program: Program, variants: Sequence[Variant], seed: int, draws: int) -> Any:
+        """The scores, the levels, and the scores of the steps that were computed with this one."""
         draws = 1 if program.ignores_key else draws
         self.evaluations += draws * len(variants)
         if program.bound.in_expectation and draws > 1:
-            sums = (part.sum(axis=1) for part in program.of_variants(variants, seed, draws, _sums))
-            return _of_means(*sums, has_support=program.bound.support is not None), [-np.inf]
-        rows = program.of_variants(variants, seed, draws, _nearness).reshape(len(variants), -1)
+            blocks = program.of_variants(variants, seed, draws, _sums)[program.part]
+            sums = (part.sum(axis=1) for part in blocks)
+            return _of_means(*sums, has_support=program.bound.support is not None), [-np.inf], {}
+        readings = program.of_variants(variants, seed, draws, _nearness)
+        rows = readings.pop(program.part).reshape(len(variants), -1)
+        is_sure = draws == 1 or not any(x.bound.failure_probability for x in variants)
+        others = {k: _squashed(x.max(axis=(1, 2))) for k, x in readings.items() if is_sure}
         pairs = [(row, x.bound) for row, x in zip(rows, variants, strict=True)]
         levels = [
             _level(row, bound, errors=2)
@@ -105,7 +133,7 @@ class Screen:
             else -np.inf
             for row, bound in pairs
         ]
-        return [self._of_draws(*pair) for pair in pairs], levels
+        return [self._of_draws(*pair) for pair in pairs], levels, others
 
     def _of_draws(self, nearness: Float[np.ndarray, " draws"], bound: Bound) -> float:
         q, draws = bound.failure_probability, len(nearness)
@@ -114,6 +142,11 @@ class Screen:
             return _squashed(_level(nearness, bound) if self._by_level else nearness.max())
         # Less some of its error, or one stray failure at a tiny q would beat all.
         return _of_rate((failures - 0.8 * math.sqrt(failures * (1 - failures / draws))) / draws, q)
+
+
+def _modest(scores: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Of instances that are about as bad, prefer one of ordinary size."""
+    return scores * (1 - _MODESTY * np.sign(scores) * np.log1p(sizes))
 
 
 def _level(nearness: Float[np.ndarray, " draws"], bound: Bound, errors: float = 0) -> float:

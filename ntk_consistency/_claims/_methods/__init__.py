@@ -20,6 +20,7 @@ from ._formula import formula_applies as formula_applies
 from ._formula import stated_probability as stated_probability
 from ._mean import screen_means as screen_means
 from ._means import Means as Means
+from ._means import entry_name as entry_name
 from ._sample import Sample as Sample
 from ._sample import allowed_failures as allowed_failures
 from ._splitting import explore as explore

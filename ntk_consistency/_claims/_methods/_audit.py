@@ -36,7 +36,8 @@ Indices = Int[np.ndarray, " n"]
 class Audit:
     """A sample whose statuses are put right. Draws that stay in doubt count as undecided."""
 
-    def __init__(self, program: Program, sample: Sample, seed: int) -> None:
+    def __init__(self, program: Program, sample: Sample, seed: int, share: float = 1.0) -> None:
+        self._share = share  # of the work on draws that are not violated
         self._program, self._plain, self._seed = program, sample, seed
         self._usual, self._status = usual_size(sample), sample.status.copy()
         self._found: dict[int, Ruling] = {}
@@ -93,7 +94,7 @@ class Audit:
             spent += ruling.decision.work or AUDITING / 2
             if ruling.status(in_floats) != in_floats:
                 return True
-            if spent >= AUDITING:
+            if spent >= AUDITING * self._share:
                 break
         return False
 
@@ -190,7 +191,8 @@ class Audit:
 
     def notes(self, *, refutes: bool) -> tuple[str, ...]:
         before, after, notes = self._plain.status, self._status, []
-        if dismissed := np.count_nonzero((before == VIOLATED) & (after == SATISFIED)):
+        dismissed = np.count_nonzero((before == VIOLATED) & (after == SATISFIED))
+        if dismissed and not self._program.is_equality:
             tried = sum(before[at] == VIOLATED and after[at] == SATISFIED for at in self._found)
             notes.append(
                 f"{dismissed} draws were violated only by rounding, and count as satisfied: "

@@ -89,7 +89,7 @@ def by_draws(program: Program, request: Request) -> Finding:
     def is_enough(violations: int) -> bool:
         return failure_interval(sample.draws, violations, violations, alpha)[0] > q
 
-    audit = Audit(program, sample, request.seed)
+    audit = Audit(program, sample, request.seed, request.share)
     if finding.verdict != Verdict.holds:
         audit.of_violations()
     audit.of_the_others(is_enough)

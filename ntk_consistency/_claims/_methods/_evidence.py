@@ -32,8 +32,9 @@ class Request:
     alpha: float = 1e-3
     method: str = "auto"
     effort: float = 1.0  # of a search or of splitting, as a multiple of `verify`'s
+    share: float = 1.0  # of that effort, for the search of one step among others
     progress: bool = False
-    is_quantified: bool = False  # whether the claim is an instance of one that has `every`
+    is_quantified: bool = False  # whether the claim is a step, or an instance of `every`
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, eq=False)

@@ -19,7 +19,7 @@ _LOOSEST = 100.0  # the natural logarithm of the largest looseness that is looke
 
 
 def stated_probability(claim: Claim, bound: float | None) -> float | None:
-    exact = claim.exact_failure_probability(bound)
+    exact = type(claim).exact_failure_probability(claim, bound)
     return None if exact is None else as_number("exact_failure_probability", exact, least=0, most=1)
 
 

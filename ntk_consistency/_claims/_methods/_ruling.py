@@ -18,7 +18,7 @@ _UNDERFLOW = 1e-200
 class Standing(enum.Enum):
     confirmed = enum.auto()  # violated in exact arithmetic
     plain = enum.auto()  # violated far beyond what other rounding changes
-    satisfied = enum.auto()  # in exact arithmetic
+    satisfied = enum.auto()  # in exact arithmetic, or an equality within rounding
     noisy = enum.auto()  # violated by no more than rounding may explain
     doubtful = enum.auto()  # undefined, or violated on one reading and not on another
     untested = enum.auto()  # not violated in floats, and nothing speaks against that
@@ -59,8 +59,9 @@ def ruling_on(
     if decision.status is not None and (decision.status != "open" or is_violated):
         return Ruling(Standing.doubtful, decision, decision.reason)
     if is_violated:
-        is_plain = _survives(program, instance, usual)
-        return Ruling(Standing.plain if is_plain else Standing.noisy, decision)
+        if _survives(program, instance, usual):
+            return Ruling(Standing.plain, decision)
+        return Ruling(Standing.satisfied if program.is_equality else Standing.noisy, decision)
     if summary.status == SATISFIED and summary.is_frail and _is_out_of_range(program, instance):
         reason = f"floats underflow or overflow on the way to its sides, and {decision.reason}"
         return Ruling(Standing.doubtful, decision, reason)

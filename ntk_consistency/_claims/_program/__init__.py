@@ -5,11 +5,15 @@ from ._instance import Instance as Instance
 from ._prepare import program_of as program_of
 from ._program import Batch as Batch
 from ._program import Program as Program
-from ._program import Variant as Variant
 from ._seeds import derived_seed as derived_seed
 from ._seeds import key_of as key_of
 from ._seeds import seed_words as seed_words
+from ._shared import DrawError as DrawError
+from ._shared import OneStep as OneStep
+from ._shared import Proof as Proof
 from ._taped import Taped as Taped
 from ._taped import TapedTrace as TapedTrace
+from ._trace import HasStepsError as HasStepsError
 from ._variants import AT_ONCE as AT_ONCE
+from ._variants import Variant as Variant
 from ._variants import form_of as form_of

@@ -1,4 +1,7 @@
-"""An instance of a traced claim in other arithmetic: exact, or worse than float64."""
+"""An instance of a traced claim in other arithmetic: exact, or worse than float64.
+
+Each trace here has one part.
+"""
 
 import functools
 import itertools
@@ -57,7 +60,7 @@ def _from_samples(
 def _exact(trace: Trace, sites: Sites) -> tuple[Exact, list[Any], list[bool]]:
     def read(lhs: Array, rhs: Array, upper: Array, given: Array, *others: Array) -> Sequence[Any]:
         limit = rhs + slack_of(rhs, others[0], others[1], jnp)
-        return lhs, jnp.maximum(lhs, upper) if trace.has_upper else lhs, limit, given, rhs
+        return lhs, jnp.maximum(lhs, upper) if trace.parts[0].has_upper else lhs, limit, given, rhs
 
     jaxpr, constants, is_used = _from_samples(trace, sites, read)
     used, searches = (
@@ -81,7 +84,7 @@ def _stressed(
     jaxpr, constants, is_used = _from_samples(trace, sites, lambda *sides: sides)
     operands = [*constants, jax.random.wrap_key_data(words), *inputs, *samples]
     outputs, loops = stressed(jaxpr, [*itertools.compress(operands, is_used)], salt)
-    return trace.inequality(outputs), loops
+    return trace.inequalities(outputs)[0], loops
 
 
 def disturbed(trace: Trace, inputs: Sequence[Any], instance: Instance) -> list[Inequality]:

@@ -11,11 +11,24 @@ import numpy as np
 from ..._precise import Decision
 from ..._support import tracing_afresh
 from .._mistakes import explained, generator_states
-from .._statement import Bound, Claim, Inequality, Searched, as_arrays, summarise, without_witness
+from .._statement import (
+    Bound,
+    Claim,
+    Inequality,
+    Searched,
+    as_arrays,
+    has_steps,
+    parts_of,
+    summarise,
+    without_witness,
+)
 from ._instance import Instance, to_numpy
 from ._narrow import MARGIN_IF_NARROW, narrow_field, narrow_side
-from ._program import Batch, Program, Read, Variant
+from ._program import Batch, Program, Readings
 from ._seeds import key_batches, key_words
+from ._shared import OneStep
+from ._trace import HasStepsError
+from ._variants import Read, Variant
 from ._watching import other_roundings, watching
 
 _MARGIN = 4e-12
@@ -34,7 +47,7 @@ class EagerProgram(Program):
 
     def batches(self, seed: int, *, first: int = 0, draws: int | None = None) -> Iterator[Batch]:
         for (words,) in key_batches(seed, first, 1):
-            drawn = self._drawn(words)
+            drawn = self._drawn(words, may_recall=True)
             sides = jax.tree.map(lambda side: side[None], without_witness(drawn))
             yield Batch(summarise(sides), sides, lambda _, drawn=drawn: drawn)
 
@@ -61,18 +74,17 @@ class EagerProgram(Program):
                 runs.append(Inequality(instance.drawn.lhs * np.nan, instance.drawn.rhs))
         return runs
 
-    def of_variants(self, variants: Sequence[Variant], seed: int, draws: int, read: Read) -> Any:
+    def of_variants(
+        self, variants: Sequence[Variant], seed: int, draws: int, read: Read
+    ) -> Readings:
         def of_variant(claim: Claim, bound: Bound) -> Any:
             with explained(claim), tracing_afresh(), np.errstate(all="ignore"):
-                drawn = [
-                    without_witness(as_arrays(claim.draw(key, bound.value), np)) for key in keys
-                ]
+                drawn = [without_witness(as_arrays(_one(claim, key, bound), np)) for key in keys]
                 return read(jax.tree.map(lambda *sides: np.stack(sides), *drawn), np)
 
         keys = [*map(jax.random.wrap_key_data, key_words(seed, np.arange(draws)))]
-        return jax.tree.map(
-            lambda *parts: np.stack(parts)[:, None], *itertools.starmap(of_variant, variants)
-        )
+        readings = itertools.starmap(of_variant, variants)
+        return {self.part: jax.tree.map(lambda *parts: np.stack(parts)[:, None], *readings)}
 
     @property
     def taped(self) -> str:
@@ -90,9 +102,9 @@ class EagerProgram(Program):
     def margin(self) -> float:  # pyright: ignore[reportIncompatibleVariableOverride]
         return MARGIN_IF_NARROW if self.narrow_source else _MARGIN
 
-    def _drawn(self, words: Any) -> Inequality:
+    def _drawn(self, words: Any, *, may_recall: bool = False) -> Inequality:
         if self._uses_key is not None:
-            return self._at(jax.random.wrap_key_data(words))
+            return self._at(jax.random.wrap_key_data(words), words if may_recall else None)
         states, key = generator_states(self.claim), jax.random.wrap_key_data(words)
         with watching(key) as uses:  # only once, since it is slow
             drawn = self._at(key)
@@ -100,9 +112,15 @@ class EagerProgram(Program):
         self.uses_other_generator = states != generator_states(self.claim)
         return drawn
 
-    def _at(self, key: jax.Array) -> Inequality:
-        with explained(self.claim), tracing_afresh():
-            raw = self.claim.draw(key, self.bound.value)
+    def _at(self, key: jax.Array, words: Any = None) -> Inequality:
+        """Given the key's `words`, a step may take the draw that another step made."""
+        claim, value = self.claim, self.bound.value
+        with explained(claim), tracing_afresh():
+            if isinstance(claim, OneStep) and words is not None:
+                whole = self._once(words.tobytes(), lambda: parts_of(claim.claim.draw(key, value)))
+                raw = claim.taken_from(whole)
+            else:
+                raw = _one(claim, key, self.bound)
             drawn = to_numpy(as_arrays(raw, np))
         self.rests_on_search |= isinstance(raw, Searched)
         self._narrow_side = self._narrow_side or narrow_side(raw)
@@ -112,6 +130,12 @@ class EagerProgram(Program):
                 "Compute with Python's integers or with floats, or let the claim be traced."
             )
         return drawn
+
+
+def _one(claim: Claim, key: jax.Array, bound: Bound) -> Any:
+    if has_steps(returned := claim.draw(key, bound.value)):
+        raise HasStepsError(claim)
+    return returned
 
 
 def _may_have_wrapped(side: object) -> bool:

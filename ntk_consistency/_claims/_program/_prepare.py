@@ -38,5 +38,5 @@ def program_of(
         program = TracedProgram(host, bound, batch_size=batch_size, mesh=mesh)
     else:
         program = EagerProgram(host, bound)
-    program.is_one_by_design |= is_quantified
+    program.is_one_by_design |= is_quantified or program.part is not None
     return program

@@ -1,16 +1,18 @@
 """What the methods may ask of a claim. Callers enter `claim_settings`."""
 
 import abc
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Bool
 
 from ..._precise import Decision
-from .._statement import Bound, Claim, Inequality, Summary, name_of, tightenings
+from .._statement import Bound, Claim, Inequality, Part, Summary, name_of, tightenings
 from ._instance import Instance
+from ._shared import OneStep
 from ._taped import Taped
+from ._variants import Read, Variant
 
 
 class Batch(NamedTuple):
@@ -21,14 +23,7 @@ class Batch(NamedTuple):
     fetch: Callable[[int], Inequality]  # one of them, with its witness
 
 
-class Variant(NamedTuple):
-    """The claim, from `for_host`, with other values in its fields."""
-
-    claim: Claim
-    bound: Bound
-
-
-Read = Callable[[Inequality, Any], Any]  # of a stack of draws, and NumPy or `jax.numpy`
+Readings = dict[Part | None, Any]  # by step; `None` stands for a claim that has none
 
 
 class Program(abc.ABC):
@@ -44,6 +39,8 @@ class Program(abc.ABC):
         rests_on_search: Whether a side comes from `for_all`.
         uses_other_generator: Whether it takes random numbers from elsewhere than its key.
         is_one_by_design: Whether one computation decides it, should it ignore its key.
+        part: Which step it is, if it is one.
+        is_equality: Whether it is an `eq`, whose rounding errors are no violation.
         doubt: A sentence on why none of its verdicts can be trusted, if so.
     """
 
@@ -59,6 +56,10 @@ class Program(abc.ABC):
     def __init__(self, claim: Claim, bound: Bound) -> None:
         self.claim, self.bound, self.name = claim, bound, name_of(claim)
         self.factors, self.is_one_by_design = tightenings(claim), claim.default_draws == 1
+        self.part, self.is_equality, self._memory = None, False, None
+        if isinstance(claim, OneStep):
+            self.part, self.is_equality = claim.part, claim.relation == "="
+            self._memory = claim.proof.memory_of(claim.claim)
 
     @abc.abstractmethod
     def batches(self, seed: int, *, first: int = 0, draws: int | None = None) -> Iterator[Batch]:
@@ -80,10 +81,13 @@ class Program(abc.ABC):
         """In floats that round otherwise, several times; none if it cannot be run again."""
 
     @abc.abstractmethod
-    def of_variants(self, variants: Sequence[Variant], seed: int, draws: int, read: Read) -> Any:
+    def of_variants(
+        self, variants: Sequence[Variant], seed: int, draws: int, read: Read
+    ) -> Readings:
         """What `read` makes of the same draws of each, by variant and by block of draws.
 
-        They must have the `form_of` this claim, so that nothing is traced again.
+        They must have the `form_of` this claim, so that nothing is traced again. A step also
+        gives the readings of those that are computed with it.
         """
 
     @property
@@ -108,6 +112,10 @@ class Program(abc.ABC):
     def may_be_given(self) -> Bool[np.ndarray, "..."]:
         """False in the entries whose condition is known to be false on every draw."""
         return np.array(True)
+
+    def _once(self, key: Hashable, compute: Callable[[], Any]) -> Any:
+        """What the steps of a proof have in common is computed for the first that asks."""
+        return compute() if self._memory is None else self._memory(key, compute)
 
     def inequality(self, seed: int, index: int) -> Inequality:
         return next(self.instances(seed, [index])).drawn

@@ -10,14 +10,14 @@ from jaxtyping import Array, Float, UInt32
 
 from ..._interpreter import Cost, compiled
 from ..._tape import Quantiles, Tape
-from .._statement import Inequality
+from .._statement import Inequality, chosen_of
 from ._instance import Instance, to_numpy
 from ._trace import Trace
 
 
 @dataclasses.dataclass(frozen=True)
 class TapedTrace:
-    """A static argument of `jit`."""
+    """A static argument of `jit`. The last input chooses the part, so steps share a program."""
 
     trace: Trace
     tape: Tape
@@ -25,15 +25,16 @@ class TapedTrace:
     def __call__(
         self, z: Array, words: Array, inputs: Sequence[Any], quantiles: Quantiles
     ) -> Inequality:
-        key = jax.random.wrap_key_data(words)
-        return self.trace.inequality(self.tape.outputs(z, key, inputs, quantiles))
+        key, (*inputs, place) = jax.random.wrap_key_data(words), inputs
+        outputs = self.tape.outputs(z, key, inputs, quantiles)
+        return chosen_of(self.trace.inequalities(outputs), place)
 
 
 class Taped(NamedTuple):
     function: TapedTrace
     inputs: Sequence[Any]
     cost: Cost  # of a plain draw
-    restored: Callable[[Inequality], Inequality]
+    restored: Callable[[Sequence[Inequality]], Inequality]
 
     @property
     def tape(self) -> Tape:
@@ -45,7 +46,7 @@ class Taped(NamedTuple):
         """From the very evaluation that `replay` repeats."""
         z, words = np.array(z), np.array(words)
         drawn, *found = compiled(_record, quick=True)(
-            self.function, z, words, self.inputs, quantiles
+            self.function, z, words, self.inputs[:-1], quantiles
         )
         samples, named = to_numpy(found)
         return Instance(self.restored(drawn), words, samples, z, named)
@@ -56,4 +57,4 @@ def _record(
 ) -> tuple:
     key = jax.random.wrap_key_data(words)
     outputs, samples, named = function.tape.recorded(z, key, inputs, quantiles)
-    return function.trace.inequality(outputs), samples, named
+    return function.trace.inequalities(outputs), samples, named

@@ -1,9 +1,12 @@
 """A claim's `draw` as a jaxpr."""
 
+import collections
 import dataclasses
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import equinox as eqx
 import jax
 import jax.core
 import jax.numpy as jnp
@@ -11,26 +14,50 @@ import numpy as np
 from jax.extend.core import Jaxpr, Literal
 from jaxtyping import Array, PRNGKeyArray, PyTree
 
-from ..._interpreter import Path, equations_in, rewritten, without_wrapping
+from ..._interpreter import Path, equations_in, live_equations, rewritten, without_wrapping
 from ..._support import Graph, graph_of, is_key, on_host, trace_anew, tracing_afresh
 from ..._tape import Sampled, plain_draw
 from .._mistakes import explained, generator_states
-from .._statement import Claim, Inequality, Searched, as_arrays, for_tracing, name_of
+from .._statement import (
+    Claim,
+    Inequality,
+    Searched,
+    as_arrays,
+    for_tracing,
+    has_steps,
+    name_of,
+    without_witness,
+)
 from ._callbacks import with_all_bits
 
-SIDES = 7  # the outputs before the witness
+SIDES = 7  # the outputs of a part before its witness
+
+
+class HasStepsError(Exception):
+    """`draw` returned a proof. `verify` catches this, and starts again step by step."""
+
+    def __init__(self, claim: Claim) -> None:
+        super().__init__(f"{name_of(claim)} has steps, but one inequality is needed here.")
+        self.claim = claim
+
+
+class Outputs(NamedTuple):
+    """The places of one part: (lhs, rhs, upper, given, atol, rtol, is_beyond, *witness)."""
+
+    places: range
+    has_upper: bool  # if not, `upper` is `lhs`
 
 
 @dataclasses.dataclass(frozen=True)
 class Trace:
-    """From (key, *inputs) to (lhs, rhs, upper, given, atol, rtol, is_beyond, *witness).
+    """From (key, *inputs) to the outputs of one inequality, or of several steps.
 
-    The first six outputs have one shape. `is_beyond` says that an integer outgrew what floats can
+    The first six of each have one shape. `is_beyond` says that an integer outgrew what floats can
     stand in for. Traces that compute the same thing are equal, so `jit` can key on one.
     """
 
     graph: Graph
-    has_upper: bool  # if not, `upper` is `lhs`
+    parts: tuple[Outputs, ...]
 
     @property
     def jaxpr(self) -> Jaxpr:
@@ -38,52 +65,88 @@ class Trace:
 
     def draw(
         self, key: PRNGKeyArray, inputs: Sequence[Array], *, records: bool = False
-    ) -> tuple[Inequality, dict[Path, Sampled]]:
+    ) -> tuple[list[Inequality], dict[Path, Sampled]]:
         outputs, samples = plain_draw(self.jaxpr, [key, *inputs], records=records)
-        return self.inequality(outputs), samples
+        return self.inequalities(outputs), samples
 
-    def inequality(self, outputs: Sequence[Any]) -> Inequality:
-        """Its witness is a flat tuple of arrays."""
-        lhs, rhs, upper, given, atol, rtol, is_beyond, *witness = outputs
-        if not isinstance(self.jaxpr.outvars[SIDES - 1], Literal):
-            lhs, given = jnp.where(is_beyond, np.nan, lhs), given | is_beyond
-        return Inequality(
-            jnp.asarray(lhs),
-            rhs,
-            lhs_upper=upper if self.has_upper else None,
-            given=given,
-            atol=atol,
-            rtol=rtol,
-            witness=tuple(witness),
-        )
+    def inequalities(self, outputs: Sequence[Any]) -> list[Inequality]:
+        """Each witness is a flat tuple of arrays."""
+
+        def of(places: range, has_upper: bool) -> Inequality:
+            lhs, rhs, upper, given, atol, rtol, is_beyond, *witness = outputs[
+                places.start : places.stop
+            ]
+            if not isinstance(self.jaxpr.outvars[places[SIDES - 1]], Literal):
+                lhs, given = jnp.where(is_beyond, np.nan, lhs), given | is_beyond
+            return Inequality(
+                jnp.asarray(lhs),
+                rhs,
+                lhs_upper=upper if has_upper else None,
+                given=given,
+                atol=atol,
+                rtol=rtol,
+                witness=tuple(witness),
+            )
+
+        return [of(*part) for part in self.parts]
+
+    def of_parts(self, chosen: Sequence[int], *, prunes: bool) -> "Trace":
+        """Unless it `prunes` the equations that they don't need, its samplers keep their sites."""
+        if [*chosen] == [*range(len(self.parts))]:
+            return self
+        parts, outvars = [], []
+        for places, has_upper in (self.parts[at] for at in chosen):
+            parts.append(Outputs(range(len(outvars), len(outvars) + len(places)), has_upper))
+            outvars += self.jaxpr.outvars[places.start : places.stop]
+        names = self.jaxpr.debug_info.with_unknown_names()
+        jaxpr = self.jaxpr.replace(outvars=outvars, debug_info=names)
+        if prunes:
+            jaxpr = jaxpr.replace(eqns=[jaxpr.eqns[at] for at in live_equations(jaxpr, {})])
+        return Trace(graph_of(jaxpr), tuple(parts))
+
+
+class Returned(NamedTuple):
+    """What a trace does not say of one part."""
+
+    is_searched: bool  # whether `for_all` gave the inequality
+    witness_from: Callable[[Sequence[Any]], PyTree]  # the user's pytree, from the flat arrays
 
 
 class TracedDraw(NamedTuple):
     trace: Trace
     inputs: tuple[Any, ...]
-    is_searched: bool  # whether `for_all` gave the inequality
-    witness_from: Callable[[Sequence[Any]], PyTree]  # the user's pytree, from the flat arrays
+    returned: tuple[Returned, ...]
 
 
-def trace_draw(claim: Claim, bound: float | None) -> TracedDraw:
-    """Trace anew, so that a changed global or helper is seen."""
-    returned = []
+def trace_draw(
+    claim: Claim, bound: float | None, split: Callable[[Any], Sequence[Inequality]] | None = None
+) -> TracedDraw:
+    """Trace anew, so that a changed global or helper is seen.
 
-    def draw(key: PRNGKeyArray, claim: Claim, bound: Any) -> tuple:
-        drawn = as_arrays(claim.draw(key, bound))
-        returned[:] = drawn.lhs_upper is not None, isinstance(drawn, Searched)
-        upper = drawn.lhs if drawn.lhs_upper is None else drawn.lhs_upper
-        sides = drawn.lhs, drawn.rhs, upper, drawn.given, drawn.atol, drawn.rtol
-        return (
-            *(jnp.broadcast_to(side, drawn.lhs.shape) for side in sides),
-            np.False_,
-            drawn.witness,
-        )
+    `split` turns what a proof returns into its parts.
+    """
+    parts, returned = [], []
+
+    def draw(key: PRNGKeyArray, traced: Claim, bound: Any) -> list[Any]:
+        whole, outputs = traced.draw(key, bound), []
+        if split is None and has_steps(whole):
+            raise HasStepsError(claim)
+        parts[:] = returned[:] = ()
+        for drawn in map(as_arrays, split(whole) if split else [whole]):
+            upper = drawn.lhs if drawn.lhs_upper is None else drawn.lhs_upper
+            sides = drawn.lhs, drawn.rhs, upper, drawn.given, drawn.atol, drawn.rtol
+            arrays, witness_from = _flat(drawn.witness)
+            own = [*(jnp.broadcast_to(side, drawn.lhs.shape) for side in sides), np.False_, *arrays]
+            places = range(len(outputs), len(outputs) + len(own))
+            parts.append(Outputs(places, drawn.lhs_upper is not None))
+            returned.append(Returned(isinstance(drawn, Searched), witness_from))
+            outputs += own
+        return outputs
 
     key = jax.random.wrap_key_data(jax.device_put(np.zeros(2, np.uint32)))
     arguments = key, on_host(for_tracing(claim)), None if bound is None else np.float64(bound)
     with explained(claim), tracing_afresh():
-        graph, inputs, rebuild = trace_anew(draw, *arguments)
+        graph, inputs, _ = trace_anew(draw, *arguments)
         if any(isinstance(array, jax.core.Tracer) for array in inputs):
             raise TypeError(
                 f"{name_of(claim)} holds a traced value. Check claims outside jit, vmap and grad."
@@ -97,24 +160,45 @@ def trace_draw(claim: Claim, bound: float | None) -> TracedDraw:
             "with a generator of np.random or random. It is traced only once for all its draws, so "
             "they would share those numbers. Take all randomness from `key`."
         )
-
-    def witness_from(arrays: Sequence[Any]) -> PyTree:
-        return rebuild([*[None] * SIDES, *arrays])[SIDES]
-
-    graph, constants = _with_whole_integers(graph, inputs)
-    trace = Trace(graph_of(rewritten(graph.jaxpr, with_all_bits)), returned[0])
-    return TracedDraw(trace, constants[1:], returned[1], witness_from)
+    graph, constants = _with_whole_integers(graph, inputs, parts)
+    trace = Trace(graph_of(rewritten(graph.jaxpr, with_all_bits)), tuple(parts))
+    return TracedDraw(trace, constants[1:], tuple(returned))
 
 
-def _with_whole_integers(graph: Graph, inputs: Sequence[Any]) -> tuple[Graph, tuple[Any, ...]]:
+def _flat(witness: PyTree) -> tuple[list[Any], Callable[[Sequence[Any]], PyTree]]:
+    arrays, others = eqx.partition(witness, eqx.is_array)
+    leaves, structure = jax.tree.flatten(arrays)
+    return leaves, lambda arrays: eqx.combine(jax.tree.unflatten(structure, arrays), others)
+
+
+def _with_whole_integers(
+    graph: Graph, inputs: Sequence[Any], parts: Sequence[Outputs]
+) -> tuple[Graph, tuple[Any, ...]]:
     if (function := without_wrapping(graph.jaxpr)) is None:
         return graph, tuple(inputs)
+    flags = {part.places[SIDES - 1] for part in parts}
 
     def flagged(*operands: Any) -> list[Any]:
         outputs, is_beyond = function(*operands)
-        return [*map(jnp.asarray, [*outputs[: SIDES - 1], is_beyond, *outputs[SIDES:]])]
+        return [jnp.asarray(is_beyond if at in flags else x) for at, x in enumerate(outputs)]
 
     return trace_anew(flagged, *inputs)[:2]
+
+
+def read_together(
+    read: Callable[[Inequality], PyTree], drawn: Sequence[Inequality]
+) -> list[PyTree]:
+    """`read` of each, without their witnesses. Those of one shape are compiled only once."""
+    kinds, found = collections.defaultdict(dict), {}
+    for place, one in enumerate(map(without_witness, drawn)):
+        kinds[one.lhs.shape, one.lhs_upper is None][place] = one
+    for kind in kinds.values():
+        if len(kind) == 1:
+            found |= {place: read(one) for place, one in kind.items()}
+            continue
+        stack = jax.vmap(read)(jax.tree.map(lambda *sides: jnp.stack(sides), *kind.values()))
+        found |= {at: jax.tree.map(operator.itemgetter(n), stack) for n, at in enumerate(kind)}
+    return [found[place] for place in range(len(drawn))]
 
 
 def _numbers_in(graph: Graph, inputs: Sequence[Any]) -> Any:

@@ -5,16 +5,18 @@ import dataclasses
 import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.extend import source_info_util
+from jax.extend.core import Jaxpr
 from jax.sharding import Mesh
 from jaxtyping import Array, Bool, PyTree, UInt32
 
 from ..._interpreter import (
+    Cost,
     compiled,
     equations_in,
     may_be_true,
@@ -34,18 +36,47 @@ from ._cost import default_batch_size, is_long_run
 from ._fast_samplers import threefry, vectorised
 from ._instance import Instance, to_numpy
 from ._narrow import MARGIN_IF_NARROW, is_narrow, narrow_field
-from ._program import Batch, Program, Read, Variant
+from ._program import Batch, Program, Readings
 from ._seeds import key_batches, key_words, seed_words
+from ._shared import OneStep
 from ._taped import Taped, TapedTrace
-from ._trace import SIDES, Trace, trace_draw
-from ._variants import of_variants
+from ._trace import SIDES, Trace, read_together, trace_draw
+from ._variants import Read, Variant, of_variants
 
 _COSTLY_DRAW = 2**26  # entries computed; from here on even one draw repays a full compilation
 _WORK_OF_A_CALL, _DRAWS_OF_A_CALL = 2**25, 2**17  # on a CPU: enough to hide the cost of calling
 _MARGIN = 1e-10
 
 
+class _Facts(NamedTuple):
+    """Of one part of a trace."""
+
+    alone: Trace
+    sides: Jaxpr  # only what its sides need
+    reads_key: bool
+    exact_work: float
+    has_search: bool
+
+
+@functools.lru_cache(maxsize=64)
+def _facts(trace: Trace, place: int) -> _Facts:
+    alone = trace.of_parts([place], prunes=False)
+    sides, is_read = needed_for(alone.jaxpr, range(SIDES))
+    return _Facts(alone, sides, is_read[0], work_of(sides), _has_search(sides))
+
+
+@functools.lru_cache(maxsize=64)
+def _whole(trace: Trace) -> tuple[Cost, bool]:
+    return measure(trace.jaxpr), _has_search(trace.jaxpr)
+
+
+def _has_search(jaxpr: Jaxpr) -> bool:
+    return any(each.primitive is search_p for each in equations_in(jaxpr))
+
+
 class TracedProgram(Program):
+    """The steps of a proof run one trace of several parts, and each takes its own."""
+
     steadiness = 0.25  # the rounding is a thousand times float64's
 
     def __init__(
@@ -57,13 +88,19 @@ class TracedProgram(Program):
         mesh: Mesh | None = None,
     ) -> None:
         super().__init__(claim, bound)
-        self.trace, inputs, is_searched, self._witness_from = trace_draw(claim, bound.value)
-        self.cost, self.doubt = measure(self.trace.jaxpr), misunderstanding()
-        self._sides, self._is_read = needed_for(self.trace.jaxpr, range(SIDES))
-        self.work_of_a_draw, self.exact_work = self.cost.work, work_of(self._sides)
+        if isinstance(claim, OneStep):
+            traced, self._parts = claim.traced_with_others()
+            self._place = self._parts.index(claim.part)
+        else:
+            traced, self._parts, self._place = trace_draw(claim, bound.value), (None,), 0
+        self.trace, inputs = traced.trace, traced.inputs
+        is_searched, self._witness_from = traced.returned[self._place]
+        (self.cost, self._has_search), self.doubt = _whole(self.trace), misunderstanding()
+        facts = _facts(self.trace, self._place)
+        self._alone, self._sides, self._reads_key = facts.alone, facts.sides, facts.reads_key
+        self.work_of_a_draw, self.exact_work = self.cost.work, facts.exact_work
         self.time_of_a_draw = self.cost.time // 3  # variants share what they sample
-        self._has_search = any(each.primitive is search_p for each in equations_in(self._sides))
-        self.rests_on_search = is_searched or self._has_search
+        self.rests_on_search = is_searched or facts.has_search
         self.batch_size, self.mesh = batch_size, mesh
         self._require_memory(1)
         # Placed once, or a claim that holds a data set would copy it for every batch.
@@ -71,14 +108,14 @@ class TracedProgram(Program):
 
     @property
     def ignores_key(self) -> bool:
-        return not self._is_read[0]
+        return not self._reads_key
 
     @property
     def rhs_reads_key(self) -> bool:
-        return needed_for(self.trace.jaxpr, [1])[1][0]
+        return needed_for(self._alone.jaxpr, [1])[1][0]
 
     def may_be_given(self) -> Bool[np.ndarray, "..."]:
-        jaxpr, is_read = needed_for(self.trace.jaxpr, [3])
+        jaxpr, is_read = needed_for(self._alone.jaxpr, [3])
         return np.asarray(may_be_true(jaxpr, [*itertools.compress([None, *self.inputs], is_read)]))
 
     @functools.cached_property
@@ -101,19 +138,23 @@ class TracedProgram(Program):
         tape = tape_of(self.trace.graph, self.inputs)
         if isinstance(tape, str):
             return tape
-        return Taped(TapedTrace(self.trace, tape), self.inputs, self.cost, self._restored)
+        inputs = (*self.inputs, jax.device_put(np.int32(self._place)))
+        return Taped(TapedTrace(self.trace, tape), inputs, self.cost, self._restored)
 
     def exactly(self, instance: Instance, *, work: float) -> Decision:
         if self.exact_work > work or not self._records:
             return Decision(None, "it is too large to evaluate exactly")
-        return exactly(self.trace, self.inputs, instance, work)
+        return exactly(self._alone, self.inputs, instance, work)
 
     def disturbed(self, instance: Instance) -> list[Inequality]:
         is_affordable = measure(self._sides, searches=False).time <= DISTURBING
-        return disturbed(self.trace, self.inputs, instance) if is_affordable else []
+        return disturbed(self._alone, self.inputs, instance) if is_affordable else []
 
-    def of_variants(self, variants: Sequence[Variant], seed: int, draws: int, read: Read) -> Any:
-        return of_variants(self.trace, self.inputs, self.cost, variants, seed, draws, read)
+    def of_variants(
+        self, variants: Sequence[Variant], seed: int, draws: int, read: Read
+    ) -> Readings:
+        found = of_variants(self.trace, self.inputs, self.cost, variants, seed, draws, read)
+        return dict(zip(self._parts, found, strict=True))
 
     def instances(self, seed: int, indices: Sequence[int]) -> Iterator[Instance]:
         size = self._size()
@@ -136,9 +177,9 @@ class TracedProgram(Program):
     def _records(self) -> bool:
         return self.cost.work < _COSTLY_DRAW or self._has_search
 
-    def _restored(self, drawn: Inequality, index: Any = ()) -> Inequality:
+    def _restored(self, parts: Sequence[Inequality], index: Any = ()) -> Inequality:
         """What the trace or its tape gave, in NumPy arrays and with the claim's own witness."""
-        drawn = to_numpy(drawn, index)
+        drawn = to_numpy(parts[self._place], index)
         return dataclasses.replace(drawn, witness=self._witness_from(drawn.witness))
 
     def _size(self, draws: int | None = None, *, long_run: bool = False) -> int:
@@ -158,21 +199,24 @@ class TracedProgram(Program):
             "Lower the claim's sizes, or batch_size.",
         )
 
-    def _draw(self, words: Any, inputs: Any, mesh: Mesh | None) -> tuple[Inequality, Any]:
+    def _draw(self, words: Any, inputs: Any, mesh: Mesh | None) -> tuple[list[Inequality], Any]:
         """One program gives the draws and their samples, so the two always agree."""
         run = compiled(draw_batch, quick=self.cost.work < _COSTLY_DRAW, mesh=mesh)
-        return run(words, inputs, self.trace, self._records)
+        return self._once(
+            (self.trace, mesh, words.tobytes()),
+            lambda: run(replicate(words, mesh), inputs, self.trace, self._records),
+        )
 
     def _judged_on_the_host(self, seed: int, first: int, size: int) -> Iterator[Batch]:
         """The least to compile: only the draws themselves."""
         mesh, inputs = self.mesh, replicate(self.inputs, self.mesh)
 
-        def fetch(drawn: Inequality, place: int) -> Inequality:
+        def fetch(drawn: Sequence[Inequality], place: int) -> Inequality:
             return self._restored(collect(drawn, mesh), place)
 
         for words in key_batches(seed, first, size * (1 if mesh is None else mesh.size)):
-            drawn, _ = self._draw(replicate(words, mesh), inputs, mesh)
-            sides = jax.tree.map(np.asarray, collect(without_witness(drawn), mesh))
+            drawn, _ = self._draw(words, inputs, mesh)
+            sides = jax.tree.map(np.asarray, collect(without_witness(drawn[self._place]), mesh))
             yield Batch(summarise(sides), sides, functools.partial(fetch, drawn))
 
     def _judged_on_the_device(self, seed: int, first: int, size: int) -> Iterator[Batch]:
@@ -186,13 +230,18 @@ class TracedProgram(Program):
         def fetch(start: int, place: int) -> Inequality:
             return self.inequality(seed, start + place)
 
+        def judge(start: int) -> list[Summary]:
+            starts = replicate((start + size * np.arange(batches)).astype(np.uint32), mesh)
+            return run(starts, inputs, self.trace, size, on_cpu(mesh))
+
         running = collections.deque()  # a call ahead, so that the device never waits for the host
         for start in itertools.count(first, batches * size):
-            starts = replicate((start + size * np.arange(batches)).astype(np.uint32), mesh)
-            running.append((start, run(starts, inputs, self.trace, size, on_cpu(mesh))))
+            judging = functools.partial(judge, start)
+            running.append((start, self._once((self.trace, seed, start, size), judging)))
             if len(running) > 1:
                 start, judged = running.popleft()
-                summary = Summary(*(np.asarray(part).ravel() for part in collect(judged, mesh)))
+                own = collect(judged[self._place], mesh)
+                summary = Summary(*(np.asarray(part).ravel() for part in own))
                 yield Batch(summary, None, functools.partial(fetch, start))
 
 
@@ -205,19 +254,22 @@ def _for_each(draw: Callable[[Array], PyTree], words: UInt32[Array, "draws 2"]) 
 
 def draw_batch(
     words: UInt32[Array, "draws 2"], inputs: Sequence[Array], trace: Trace, records: bool
-) -> tuple[Inequality, Any]:
+) -> tuple[list[Inequality], Any]:
     return _for_each(lambda key: trace.draw(key, inputs, records=records), words)
 
 
 def judge_batches(
     starts: UInt32[Array, " batches"], shared: PyTree, trace: Trace, size: int, is_cpu: bool
-) -> Summary:
+) -> list[Summary]:
     seed, inputs = shared
 
-    def draw(key: Array) -> Inequality:
-        return without_witness(trace.draw(key, inputs)[0])
+    def draw(key: Array) -> list[Inequality]:
+        return [*map(without_witness, trace.draw(key, inputs)[0])]
+
+    def judge(batch: Array) -> list[Summary]:
+        return read_together(functools.partial(summarise, xp=jnp), _for_each(drawing, batch))
 
     drawing = with_rule(draw, vectorised) if is_cpu else draw
     # Made before the loop, or XLA would derive a key again for each number that it samples.
     words = jnp.stack(threefry(seed, starts[:, None] + jnp.arange(size, dtype=jnp.uint32)), axis=-1)
-    return jax.lax.map(lambda batch: summarise(_for_each(drawing, batch), jnp), words)
+    return jax.lax.map(judge, words)

@@ -1,7 +1,7 @@
 """Many variants of a traced claim in one compiled program."""
 
-from collections.abc import Hashable, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
@@ -10,13 +10,22 @@ import numpy as np
 from jaxtyping import Array
 
 from ..._interpreter import Cost, compiled
-from .._statement import for_tracing, without_witness
-from ._program import Read, Variant
+from .._statement import Bound, Claim, Inequality, for_tracing
 from ._seeds import key_words
-from ._trace import Trace
+from ._trace import Trace, read_together
 
 AT_ONCE = 32  # variants
 _ENTRIES = 2**19  # in the largest array of a block
+
+
+Read = Callable[[Inequality, Any], Any]  # of a stack of draws, and NumPy or `jax.numpy`
+
+
+class Variant(NamedTuple):
+    """The claim, from `for_host`, with other values in its fields."""
+
+    claim: Claim
+    bound: Bound
 
 
 def _leaves(variant: Variant) -> tuple[list[Any], Any]:
@@ -26,12 +35,17 @@ def _leaves(variant: Variant) -> tuple[list[Any], Any]:
 
 def form_of(variant: Variant) -> Hashable:
     """All that its trace depends on."""
+    return form_and_arrays(variant)[0]
+
+
+def form_and_arrays(variant: Variant) -> tuple[Hashable, list[Any]]:
+    """The arrays are the first inputs of its trace."""
     leaves, structure = _leaves(variant)
     fixed = (
         (x.shape, x.dtype) if eqx.is_array(x) else x if isinstance(x, int | float | str) else id(x)
         for x in leaves
     )
-    return structure, *fixed, variant.bound.in_expectation
+    return (structure, *fixed, variant.bound.in_expectation), [*filter(eqx.is_array, leaves)]
 
 
 def of_variants(
@@ -42,8 +56,8 @@ def of_variants(
     seed: int,
     draws: int,
     read: Read,
-) -> Any:
-    """The trace's first inputs are the claim's arrays, and the rest are what it closed over."""
+) -> list[Any]:
+    """For each part. After the claim's arrays, the inputs are what the trace closed over."""
     rows = [[*filter(eqx.is_array, _leaves(variant)[0])] for variant in variants]
     rows += [rows[0]] * (AT_ONCE - len(rows))
     varied = {
@@ -76,8 +90,8 @@ def _read_block(
 ) -> Any:
     def of_variant(own: dict[int, Array], _: Array) -> Any:
         inputs: list[Any] = [own.get(place, array) for place, array in enumerate(shared)]
-        draw = jax.vmap(lambda key: without_witness(trace.draw(key, inputs)[0]))
-        return read(draw(jax.random.wrap_key_data(words)), jnp)
+        drawn = jax.vmap(lambda key: trace.draw(key, inputs)[0])(jax.random.wrap_key_data(words))
+        return read_together(lambda one: read(one, jnp), drawn)
 
     if together == AT_ONCE:  # and what is the same for all is sampled once
         return jax.vmap(of_variant)(varied, jnp.arange(AT_ONCE))

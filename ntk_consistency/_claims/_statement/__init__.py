@@ -31,6 +31,7 @@ from ._fields import with_fields as with_fields
 from ._inequality import Inequality as Inequality
 from ._inequality import Searched as Searched
 from ._inequality import as_arrays as as_arrays
+from ._inequality import chosen_of as chosen_of
 from ._judge import SATISFIED as SATISFIED
 from ._judge import UNDECIDED as UNDECIDED
 from ._judge import VIOLATED as VIOLATED
@@ -43,6 +44,16 @@ from ._judge import summary_of as summary_of
 from ._judge import without_witness as without_witness
 from ._judge import worst_of as worst_of
 from ._source import claim_source as claim_source
+from ._steps import CONCLUSION as CONCLUSION
+from ._steps import UNION_BOUND as UNION_BOUND
+from ._steps import Part as Part
+from ._steps import Role as Role
+from ._steps import Step as Step
+from ._steps import Steps as Steps
+from ._steps import has_steps as has_steps
+from ._steps import parts_of as parts_of
+from ._steps import steps_of as steps_of
+from ._tighten import Wrapping as Wrapping
 from ._tighten import as_written as as_written
 from ._tighten import shrunk as shrunk
 from ._tighten import tighten as tighten

@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import types
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, TypeVar
 
 import equinox as eqx
@@ -14,6 +14,7 @@ from jaxtyping import PRNGKeyArray
 
 from ..._support import as_count, as_number
 from ._bound import Bound
+from ._chain import Chain
 from ._every import Every
 from ._inequality import Inequality
 
@@ -55,8 +56,11 @@ class Claim(eqx.Module):
         return Bound(None)
 
     @abc.abstractmethod
-    def draw(self, key: PRNGKeyArray, bound: Any) -> Inequality:
-        """Measure both sides on one random instance. `bound` is the value of `self.bound()`."""
+    def draw(self, key: PRNGKeyArray, bound: Any) -> Inequality | Chain | Mapping[str, Any]:
+        """Measure both sides on one random instance. `bound` is the value of `self.bound()`.
+
+        For a proof, return an `ntk.chain`, or a dict of named chains and inequalities.
+        """
 
     def exact_failure_probability(self, bound: Any) -> float | None:
         """The probability that a draw is violated, where a formula gives it."""
@@ -98,23 +102,26 @@ def field_kinds(cls: type) -> dict[str, type]:
     return kinds
 
 
+def copy_of(claim: AnyClaim, /, **changes: Any) -> AnyClaim:
+    """Without its `__init__`. Not copy.copy, which Equinox takes for one that never ends."""
+    copy = object.__new__(type(claim))
+    vars(copy).update(vars(claim), **changes)
+    return copy
+
+
 def _convert(claim: AnyClaim, as_float: Callable[[float], Any]) -> AnyClaim:
-    # Not copy.copy, which Equinox takes for an __init__ that never ends, and keeps for ever.
-    converted, kinds = object.__new__(type(claim)), field_kinds(type(claim))
-    vars(converted).update(vars(claim))
-    for field in dataclasses.fields(claim):
-        value = getattr(claim, field.name)
-        if isinstance(value, Every):
-            continue
-        if isinstance(value, Claim):
-            value = _convert(value, as_float)
-        elif value is not None and kinds.get(field.name) is float:
-            is_nan = isinstance(value, float) and value != value  # left for the draws to report
-            value = as_float(value if is_nan else as_number(field.name, value, finite=False))
-        elif value is not None and kinds.get(field.name) is int and type(value) is not bool:
-            value = as_count(field.name, value, least=-np.inf)
-        object.__setattr__(converted, field.name, value)
-    return converted
+    # It runs for each candidate of a hunt, so it keeps clear of Equinox's slow attributes.
+    kinds, changes = field_kinds(type(claim)), {}
+    for name, value in vars(claim).items():
+        kind = None if value is None or type(value) is Every else kinds.get(name)
+        if kind is float:  # NaN is left for the draws to report
+            is_plain = isinstance(value, float)
+            changes[name] = as_float(value if is_plain else as_number(name, value, finite=False))
+        elif kind is int and type(value) not in (bool, int):
+            changes[name] = as_count(name, value, least=-np.inf)
+        elif kind is None and isinstance(value, Claim):
+            changes[name] = _convert(value, as_float)
+    return copy_of(claim, **changes)
 
 
 def for_host(claim: AnyClaim) -> AnyClaim:
@@ -127,7 +134,7 @@ def for_host(claim: AnyClaim) -> AnyClaim:
 
 
 def checked_bound(claim: Claim) -> Bound:
-    bound = claim.bound()
+    bound = type(claim).bound(claim)  # to bind a method is slow in Equinox
     if not isinstance(bound, Bound):
         raise TypeError(
             f"bound() must return an ntk.Bound, but returned a {type(bound).__name__}. "

@@ -6,9 +6,9 @@ import inspect
 import math
 from typing import Any
 
-from ._claim import Claim
+from ._claim import Claim, copy_of
 from ._every import Every
-from ._tighten import Tightened, as_written, tightenings
+from ._tighten import Wrapping, as_written, tightenings
 
 
 def name_of(claim: Claim) -> str:
@@ -38,8 +38,8 @@ def quantified_fields(claim: Claim) -> dict[str, Any]:
 
 
 def with_fields(claim: Claim, /, **changes: Any) -> Claim:
-    if isinstance(claim, Tightened):
-        return dataclasses.replace(claim, claim=with_fields(claim.claim, **changes))
+    if isinstance(claim, Wrapping):
+        return copy_of(claim, claim=with_fields(claim.claim, **changes))
     return dataclasses.replace(claim, **changes)
 
 

@@ -3,13 +3,14 @@
 import dataclasses
 import itertools
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import PyTree
+from jaxtyping import Array, Int, PyTree
 
 from ..._support import as_number
 
@@ -52,8 +53,9 @@ def require_inequality(inequality: Any) -> Inequality:
     """Check what `draw` returned."""
     if not isinstance(inequality, Inequality):
         raise TypeError(
-            f"draw() must return an ntk.Inequality, but returned a {type(inequality).__name__}. "
-            "Write `return ntk.Inequality(lhs, rhs)` rather than comparing the sides."
+            f"draw() must return an ntk.Inequality or an ntk.chain, but returned a "
+            f"{type(inequality).__name__}. Write `return ntk.Inequality(lhs, rhs)` rather than "
+            "comparing the sides."
         )
     if inequality.lhs is None or inequality.rhs is None:
         raise ValueError(
@@ -99,3 +101,26 @@ def _require_no_accident(shapes: dict[str, tuple[int, ...]]) -> None:
                 "one, give them one shape, as with ravel(). To ask for all pairs, give them the "
                 "same number of axes, as in a[:, None] and b[None, :]."
             )
+
+
+def chosen_of(drawn: Sequence[Inequality], place: Int[Array, ""]) -> Inequality:
+    """One of several from `as_arrays`, by a traced index, so that all share a compiled program.
+
+    It is then flat, has no witness, and repeats its entries up to the length of the longest.
+    """
+    if len(drawn) == 1:
+        return drawn[0]
+    size = max(one.lhs.size for one in drawn)
+
+    def repeated(one: Inequality, name: str) -> Array:
+        side = one.lhs if getattr(one, name) is None else getattr(one, name)
+        times = -(-size // one.lhs.size)
+        return jnp.broadcast_to(side, (times, *one.lhs.shape)).ravel()[:size]
+
+    def chosen(name: str) -> Array:
+        entries = jnp.concatenate([repeated(one, name) for one in drawn])
+        return jax.lax.dynamic_slice_in_dim(entries, place * size, size)
+
+    names = ["lhs", "rhs", "given", "atol", "rtol"]
+    names += ["lhs_upper"] * any(one.lhs_upper is not None for one in drawn)
+    return Inequality(**{name: chosen(name) for name in names})

@@ -12,6 +12,7 @@ from ..._support import as_number
 from ._bound import Bound
 from ._claim import Claim, for_host
 from ._inequality import Inequality, require_inequality
+from ._steps import has_steps, steps_of
 
 
 def _shrink(rhs: Any, factor: Any, xp: Any) -> Any:
@@ -19,22 +20,34 @@ def _shrink(rhs: Any, factor: Any, xp: Any) -> Any:
     return rhs * xp.where(rhs > 0, 1 / factor, 2 - 1 / factor)
 
 
-class Tightened(Claim):
-    claim: Claim
-    factor: float
+class Wrapping(Claim):
+    """A claim made of another, whose name, fields and class variables it shows."""
 
-    def __getattribute__(self, name: str) -> Any:
-        if name in ("traced", "default_draws", "max_draws"):
-            return getattr(self.claim, name)
-        return super().__getattribute__(name)
+    claim: Claim
+
+    traced = property(lambda self: self.claim.traced)  # pyright: ignore
+    default_draws = property(lambda self: self.claim.default_draws)  # pyright: ignore
+    max_draws = property(lambda self: self.claim.max_draws)  # pyright: ignore
+
+
+class Tightened(Wrapping):
+    factor: float
 
     def bound(self) -> Bound:
         # Unchanged: draw() may build on the value, and its result must shrink only once.
         return self.claim.bound()
 
-    def draw(self, key: PRNGKeyArray, bound: Any) -> Inequality:
-        xp = jnp if self.traced else np
-        inequality = require_inequality(self.claim.draw(key, bound))
+    def draw(self, key: PRNGKeyArray, bound: Any) -> Any:
+        if not has_steps(returned := self.claim.draw(key, bound)):
+            return self._tightened(returned)
+        return steps_of(returned).changed(
+            lambda step: (
+                step.inequality if step.relation == "=" else self._tightened(step.inequality)
+            )
+        )
+
+    def _tightened(self, inequality: Any) -> Inequality:
+        xp, inequality = jnp if self.traced else np, require_inequality(inequality)
         rhs = _shrink(xp.asarray(inequality.rhs, float), self.factor, xp)
         return dataclasses.replace(inequality, rhs=rhs)
 
@@ -51,20 +64,27 @@ def shrunk(value: float | None, factors: Sequence[float]) -> float | None:
 
 def tightenings(claim: Claim) -> tuple[float, ...]:
     """The factors by which the claim was tightened, in the order in which they apply."""
-    return (*tightenings(claim.claim), claim.factor) if isinstance(claim, Tightened) else ()
+    inner = tightenings(claim.claim) if isinstance(claim, Wrapping) else ()
+    return (*inner, claim.factor) if isinstance(claim, Tightened) else inner
 
 
 def as_written(claim: Claim) -> Claim:
     """The claim as its author wrote it, under any tightening."""
-    return as_written(claim.claim) if isinstance(claim, Tightened) else claim
+    return as_written(claim.claim) if isinstance(claim, Wrapping) else claim
 
 
 def untightened(claim: Claim) -> Claim:
     """Each factor set to 1. Unlike `as_written`, this shares the claim's compilation."""
-    return Tightened(untightened(claim.claim), 1.0) if isinstance(claim, Tightened) else claim
+    if not isinstance(claim, Wrapping):
+        return claim
+    factor = {"factor": 1.0} if isinstance(claim, Tightened) else {}
+    return dataclasses.replace(claim, claim=untightened(claim.claim), **factor)
 
 
 def tighten(claim: Claim, factor: float) -> Claim:
-    """The same claim with each right side replaced by rhs − (1 − 1/factor)|rhs|."""
+    """The same claim with each right side replaced by rhs − (1 − 1/factor)|rhs|.
+
+    In a proof, that is each step's but for the equalities, and the conclusion's.
+    """
     for_host(claim)
     return Tightened(claim, as_number("factor", factor, above=0))

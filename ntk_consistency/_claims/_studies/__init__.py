@@ -9,6 +9,5 @@ from ._scaling import scaling as scaling
 from ._sweep import Sweep as Sweep
 from ._sweep import Sweeper as Sweeper
 from ._sweep import sweep as sweep
-from ._table import Table as Table
 from ._trend import Trend as Trend
 from ._variants import Row as Row

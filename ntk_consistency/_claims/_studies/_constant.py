@@ -16,13 +16,13 @@ from .._methods import Verdict
 from .._program import derived_seed
 from .._result import Result
 from .._statement import Claim, Range, parameter_text
+from .._table import Table, Tabular, html_table
 from ._effort import measure_level
 from ._estimates import UNKNOWN
 from ._grid import Grid
 from ._needed import factor_limits, needed_factor, why_unmeasured
 from ._power_law import Points
 from ._sweep import Sweep, Sweeper, gaps
-from ._table import Table, Tabular, html_table
 from ._trend import Measured, Trend, ends, notes_on_growth, trend, worst_by_value
 
 

@@ -10,7 +10,8 @@ from ..._support import as_count, claim_settings
 from .._budgets import MEASURING
 from .._hunt import Hunt, Space
 from .._methods import Request, Verdict, default_draws
-from .._program import Program, program_of
+from .._program import HasStepsError, Program, program_of
+from .._proofs import conclusion_of, with_steps
 from .._result import Result
 from .._run import run
 from .._statement import Claim, quantified_fields
@@ -24,16 +25,24 @@ Noise = Callable[[Result], float]  # the relative error of the figure that is wa
 
 
 def _at_the_worst_instance(measure: Callable[..., Result]) -> Callable[..., Result]:
-    """Of a claim that has `every`: the instance that needs the largest factor."""
+    """With `every`, that is the one that needs the largest factor. A chain's ends are measured."""
 
-    @functools.wraps(measure)
-    def measured(claim: Claim, request: Request, noise: Noise, **placement: Any) -> Result:
+    def at_the_worst(claim: Claim, request: Request, noise: Noise, **placement: Any) -> Result:
         if not quantified_fields(claim):
             return measure(claim, request, noise, **placement)
         with claim_settings():
             hunt = Hunt(Space(claim), request, by_level=True)
         request = dataclasses.replace(request, is_quantified=True)
         return hunt.described(measure(hunt.claim, request, noise, **placement))
+
+    @functools.wraps(measure)
+    def measured(claim: Claim, request: Request, noise: Noise, **placement: Any) -> Result:
+        try:
+            return at_the_worst(claim, request, noise, **placement)
+        except HasStepsError as error:
+            instance = error.claim
+        with claim_settings(), with_steps(instance) as proof:
+            return at_the_worst(conclusion_of(claim, proof), request, noise, **placement)
 
     return measured
 

@@ -23,9 +23,9 @@ from .._statement import (
     plain,
     statement_of,
 )
+from .._table import Table, Tabular, html_table, text_lines
 from .._verify import at_its_worst
 from ._grid import Grid
-from ._table import Table, Tabular, html_table, text_lines
 from ._variants import Row, run_variants
 
 _PRINTED = ("verdict", "looseness", "bound", "draws", "violations")

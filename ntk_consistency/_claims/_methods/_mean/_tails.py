@@ -122,7 +122,8 @@ class Tails:
                 for at in range(0, count, batch)
             ]
             sides = Sides.of(jax.tree.map(lambda *parts: np.concatenate(parts), *drawn))
-            self._stages.append(_Stage(z, weights, _gaps(sides, sign)))
+            gaps = _gaps(sides, sign)[:, : room.size]  # those of a step may be repeated
+            self._stages.append(_Stage(z, weights, gaps))
             learnt = _learnt(
                 _Stage(*map(np.concatenate, zip(*self._stages, strict=True))), edge, room
             )

@@ -83,7 +83,7 @@ def _unsearched(known: Finding, reason: str) -> Finding:
 
 class _Search:
     def __init__(self, program: Program, taped: Taped, request: Request, usual: float) -> None:
-        self._program, self._tape, self._effort = program, taped.tape, request.effort
+        self._program, self._tape, self._request = program, taped.tape, request
         self._rng = np.random.default_rng(derived_seed(request.seed, _PURPOSE))
         self._read = Reader(taped)
         self.plan = self._planned(_TRIP_LIMITS[0])
@@ -94,7 +94,7 @@ class _Search:
 
     def _planned(self, trips: int) -> Plan:
         cost = measure(self._read.graph.jaxpr, trips=trips)
-        plan = plan_of(self._tape.size, cost, self._effort)
+        plan = plan_of(self._tape.size, cost, self._request.effort, self._request.share)
         self._read.most_trips = int(trips * np.clip(SEARCHING / plan.starts / cost.time, 4, 2**11))
         self._read.trips, self._read.is_long = trips, plan.is_long
         self._read.has_slopes &= plan.with_slopes
@@ -204,11 +204,11 @@ class _Search:
         )
 
     def _remarks(self) -> Iterator[str]:
-        if self._examiner.rounding:
+        if self._examiner.rounding and not self._program.is_equality:
             yield "The search met violations that vanish at high precision: rounding only."
         if self._examiner.was_cut:
             yield "The search went no further than where a loop ran past its limit on trips."
-        if self._examiner.noisy:
+        if self._examiner.noisy and not self._program.is_equality:
             yield "The search passed over violations that come and go with the rounding."
 
 

@@ -33,15 +33,15 @@ class Plan(NamedTuple):
         return self.steps < _FEWEST_STEPS
 
 
-def plan_of(size: int, cost: Cost, effort: float) -> Plan:
-    """For a tape of `size` numbers."""
+def plan_of(size: int, cost: Cost, effort: float, share: float = 1.0) -> Plan:
+    """For a tape of `size` numbers. Steps that each take a `share` compile only once."""
     compiling = _SLOPE_FACTOR * cost.equations * _COMPILING_AN_EQUATION
-    with_slopes = compiling <= COMPILING_SLOPES * max(effort, 1)
+    with_slopes = compiling <= COMPILING_SLOPES * max(effort, 1) / math.sqrt(share)
     each = _VALUE_FACTOR * cost.time * (_SLOPE_FACTOR if with_slopes else 1)
     each += _MOVING_A_COORDINATE * size
     fewest = min(FEWEST_SEARCH_EVALUATIONS, LONGEST_SEARCH / each)
     usual = max(min(SEARCH_EVALUATIONS, SEARCHING / each), fewest)
-    evaluations = effort * usual
+    evaluations = effort * max(share * usual, min(usual, fewest))
 
     # Many short climbs beat a few long ones, but a climb needs some length. The effort has no say
     # in this, so that all efforts share one compiled program.
@@ -53,6 +53,6 @@ def plan_of(size: int, cost: Cost, effort: float) -> Plan:
         starts=starts,
         steps=int(evaluations / starts),
         with_slopes=with_slopes,
-        is_long=evaluations * each > 20 * compiling + 10 * SEARCHING,
-        is_cut=evaluations < min(effort, 1) * SEARCH_EVALUATIONS / 20 or not with_slopes,
+        is_long=effort * usual * each > 20 * compiling + 10 * SEARCHING,
+        is_cut=evaluations < min(effort, 1) * share * SEARCH_EVALUATIONS / 20 or not with_slopes,
     )

@@ -10,9 +10,9 @@ import numpy as np
 from jaxtyping import Array, Float, Int, UInt32
 
 from ...._interpreter import compiled, equations_in, has_own_loop, within_trips
-from ...._support import Graph, on_cpu, trace_anew
+from ...._support import Graph, on_cpu, opened_graph, trace_anew
 from ..._climb import Reading, Terrain
-from ..._program import Taped
+from ..._program import Taped, TapedTrace
 
 Rows = Float[np.ndarray, "starts size"]
 Words = UInt32[np.ndarray, "starts 2"]  # the keys of the randomness that is not on the tape
@@ -24,12 +24,9 @@ class Reader:
     """
 
     def __init__(self, taped: Taped) -> None:
-        def sides(z: Array, words: Array, trips: Array, inputs: Sequence[Array]) -> tuple:
-            return Terrain.sides(taped.function(z, words, inputs, "rough"))
-
-        example = np.zeros(taped.tape.size), np.zeros(2, np.uint32), np.int64(0)
-        self.graph, inputs, _ = trace_anew(sides, *example, taped.inputs)
-        self._inputs = jax.device_put(inputs[len(example) :])
+        avals = tuple(map(jax.typeof, taped.inputs))
+        self.graph, constants = _sides_of(taped.function, avals)
+        self._inputs = jax.device_put((*taped.inputs, *constants))
         self.entries = Terrain(self.graph, ()).entries
         self.trips = self.most_trips = self.evaluations = 0
         self.has_loop = has_own_loop(self.graph.jaxpr)
@@ -63,6 +60,18 @@ class Reader:
             reading = run(self.graph, False, rows, shared)
         self.evaluations += count
         return Reading(*map(np.asarray, reading))
+
+
+@functools.lru_cache(maxsize=8)  # for the steps of a proof
+def _sides_of(function: TapedTrace, avals: tuple[Any, ...]) -> tuple[Graph, tuple[Any, ...]]:
+    """A graph of (z, words, trips, *inputs, *constants), and those constants."""
+
+    def sides(z: Array, words: Array, trips: Array, inputs: Sequence[Array]) -> tuple:
+        return Terrain.sides(function(z, words, inputs, "rough"))
+
+    example = np.zeros(function.tape.size), np.zeros(2, np.uint32), np.int64(0)
+    closed = jax.make_jaxpr(sides)(*example, avals)
+    return opened_graph(closed), tuple(closed.consts)
 
 
 def read_rows(graph: Graph, with_slopes: bool, rows: tuple, shared: tuple) -> Reading:

@@ -1,4 +1,4 @@
-"""A study's rows as text, pandas, CSV and LaTeX."""
+"""Rows as text, pandas, CSV and LaTeX."""
 
 import abc
 import csv
@@ -7,9 +7,9 @@ import io
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from ..._support import FilePath, atomic_write
-from .._statement import Plain, describe
+from .._support import FilePath, atomic_write
 from ._latex import latex_number, latex_text
+from ._statement import Plain, describe
 
 if TYPE_CHECKING:
     import pandas
@@ -54,7 +54,8 @@ class Table(NamedTuple):
 
     def holds_text(self) -> list[bool]:
         """For each column. Text is aligned to the left, and numbers to the right."""
-        return [any(isinstance(v, str) for v in column) for column in zip(*self.rows, strict=True)]
+        columns = zip(*self.rows, strict=True)
+        return [any(isinstance(v, str) and v != "" for v in column) for column in columns]
 
 
 class Tabular(abc.ABC):
@@ -102,11 +103,7 @@ class Tabular(abc.ABC):
         those that are printed.
         """
         table = self._short_table() if columns is None else self._chosen(columns)
-        header = _latex_row(table.columns, table.columns)
-        rows = map(_latex_row, table.rows, table.cells())
-        alignment = "".join("l" if is_text else "r" for is_text in table.holds_text())
-        lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", header, r"\hline", *rows]
-        return _written("\n".join([*lines, r"\hline", r"\end{tabular}", ""]), path)
+        return latex_table(table, path)
 
     def _chosen(self, columns: Sequence[str]) -> Table:
         table = self._table()
@@ -117,30 +114,38 @@ class Tabular(abc.ABC):
         return table.only(columns)
 
 
-def text_lines(table: Table) -> list[str]:
+def text_lines(table: Table, *, is_whole: bool = False) -> list[str]:
     import rich.console  # 0.1 s that most calls need not pay
     import rich.table
 
     grid = rich.table.Table.grid(padding=(0, 2))
     for is_text in table.holds_text():
         grid.add_column(justify="left" if is_text else "right")
-    for row in (table.columns, *_shown(table)):
+    for row in (table.columns, *_shown(table, is_whole)):
         grid.add_row(*row)
     console = rich.console.Console(width=10**6, height=1, markup=False, emoji=False)  # no wrap
     lines = console.render_lines(grid, pad=False)
     return ["".join(part.text for part in line).rstrip() for line in lines]
 
 
-def html_table(table: Table) -> str:
+def html_table(table: Table, *, is_whole: bool = False) -> str:
     def line(tag: str, cells: Sequence[str]) -> str:
         return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 
-    body = "".join(line("td", row) for row in _shown(table))
+    body = "".join(line("td", row) for row in _shown(table, is_whole))
     # The two classes stop MathJax from reading dollar signs.
     return (
         '<table class="tex2jax_ignore mathjax_ignore">'
         f"<thead>{line('th', table.columns)}</thead><tbody>{body}</tbody></table>"
     )
+
+
+def latex_table(table: Table, path: FilePath | None) -> str:
+    header = _latex_row(table.columns, table.columns)
+    rows = map(_latex_row, table.rows, table.cells())
+    alignment = "".join("l" if is_text else "r" for is_text in table.holds_text())
+    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", header, r"\hline", *rows]
+    return _written("\n".join([*lines, r"\hline", r"\end{tabular}", ""]), path)
 
 
 def _latex_row(values: Sequence[Plain], cells: Sequence[str]) -> str:
@@ -151,9 +156,9 @@ def _latex_row(values: Sequence[Plain], cells: Sequence[str]) -> str:
     return " & ".join(typeset) + r" \\"
 
 
-def _shown(table: Table) -> list[list[str]]:
+def _shown(table: Table, is_whole: bool) -> list[list[str]]:
     cells, half = table.cells(), _MOST_ROWS_SHOWN // 2
-    if len(cells) <= _MOST_ROWS_SHOWN:
+    if is_whole or len(cells) <= _MOST_ROWS_SHOWN:
         return cells
     return [*cells[:half], ["…"] * len(table.columns), *cells[-half:]]
 
@@ -161,7 +166,12 @@ def _shown(table: Table) -> list[list[str]]:
 def _text(value: Plain, *, is_field: bool) -> str:
     if isinstance(value, float) and not is_field:
         return f"{value:#.4g}".removesuffix(".")
-    return "–" if value is None else " ".join(describe(value).split())
+    return "–" if value is None else on_one_line(describe(value))
+
+
+def on_one_line(text: str) -> str:
+    """Without control characters, which a terminal would obey."""
+    return " ".join("".join(sign if sign.isprintable() else " " for sign in text).split())
 
 
 def _inert(value: Plain) -> Plain:

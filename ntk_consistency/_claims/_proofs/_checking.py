@@ -1,0 +1,215 @@
+"""Every step of a proof through the same hunt and the same judge as a claim."""
+
+import collections
+import contextlib
+import dataclasses
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from ..._interpreter import keeping_programs
+from ..._support import claim_settings, progress_bar
+from .._budgets import LEAST_SHARE, SHARED
+from .._hunt import BUDGET, Board, Evolution, Hunt, Place, Space
+from .._methods import Request, Verdict
+from .._program import DrawError, HasStepsError, OneStep, Proof
+from .._result import Result, leader_among
+from .._run import run
+from .._statement import (
+    CONCLUSION,
+    UNION_BOUND,
+    Claim,
+    Part,
+    Role,
+    checked_bound,
+    for_host,
+    name_of,
+    quantified_fields,
+    statement_of,
+)
+from ._findings import findings_on
+from ._measuring import lines_of
+from ._union import UnionBound, as_probabilities
+
+_UNION = Part(Role.promise, UNION_BOUND)
+_CONCLUSION = Part(Role.conclusion, CONCLUSION)
+
+
+class Checking(NamedTuple):
+    """How `verify` or `falsify` treats a claim, and so each step."""
+
+    request: Request
+    placement: dict[str, Any]
+    over: Any = None
+    budget: int = BUDGET
+    at_one_point: Callable[..., Result] = run
+    concluded: Callable[[Result], Result] = lambda result: result
+
+    def result(self, claim: Claim) -> Result:
+        with claim_settings():
+            try:
+                return self.concluded(self._of_a_claim(claim))
+            except HasStepsError as error:
+                instance = error.claim
+            with with_steps(instance) as proof:
+                return _Steps(claim, proof, self).result()
+
+    def is_hunt(self, claim: Claim) -> bool:
+        return self.over is not None or bool(quantified_fields(claim))
+
+    def _of_a_claim(self, claim: Claim) -> Result:
+        if not self.is_hunt(claim):
+            return self.at_one_point(claim, self.request, **self.placement)
+        hunt = Hunt(Space(claim, self.over), self.request, budget=self.budget)
+        return hunt.result(**self.placement)
+
+
+@contextlib.contextmanager
+def with_steps(instance: Claim) -> Iterator[Proof]:
+    """Callers enter `claim_settings`."""
+    proof, host = Proof(), for_host(instance)
+    try:
+        with keeping_programs():
+            proof.read(host, checked_bound(host))
+            yield proof
+    except DrawError as error:
+        raise error.carried from error.carried.__cause__
+
+
+def _part_named(name: str) -> Part:
+    return _CONCLUSION if name == CONCLUSION else Part(Role.step, name)
+
+
+def one_step(claim: Claim, proof: Proof, name: str) -> Claim:
+    """The step, the conclusion or the union bound of that name, as a claim."""
+    if name == UNION_BOUND:
+        return UnionBound(claim, proof)
+    if (part := _part_named(name)) not in proof.outlines:
+        raise ValueError(
+            f"{name_of(claim)} has no step named {name!r}. Pass the claim with the result's own "
+            "parameters."
+        )
+    return OneStep(claim, proof, part)
+
+
+def conclusion_of(claim: Claim, proof: Proof) -> Claim:
+    if _CONCLUSION not in proof.outlines:
+        raise ValueError(
+            f"{name_of(claim)}.draw() returns a dict of steps, which has no two sides to measure. "
+            "Return one chain, whose ends are measured, or one Inequality."
+        )
+    return one_step(claim, proof, CONCLUSION)
+
+
+def _share(among: int) -> float:
+    return min(1.0, max(SHARED / among, LEAST_SHARE))
+
+
+class _Steps:
+    def __init__(self, claim: Claim, proof: Proof, checking: Checking) -> None:
+        self._claim, self._proof, self._checking = claim, proof, checking
+        self._request = dataclasses.replace(checking.request, progress=False)
+        self._hunts: dict[Part, Hunt] = {}
+
+    def result(self) -> Result:
+        show = self._checking.request.progress
+        if self._checking.is_hunt(self._claim):
+            board = Board()  # another instance may have more steps, which then get their turn
+            while waiting := [part for part in self._parts() if part not in self._hunts]:
+                label = f"searching the steps of {name_of(self._claim)}"
+                with progress_bar(label, 2 * len(waiting), show=show) as advance:
+                    self._hunt(waiting, board, advance)
+        parts, results = self._parts(), {}
+        label = f"checking the steps of {name_of(self._claim)}"
+        with progress_bar(label, len(parts), show=show) as advance:
+            for part in parts:
+                results[part] = self._checking.concluded(self._judged(part))
+                advance()
+        return self._checking.concluded(self._whole(results))
+
+    def _parts(self) -> list[Part]:
+        outlines = self._proof.outlines
+        parts = [part for part in outlines if part.role != Role.terms]
+        is_charged = any(x.role == Role.step and outlines[x].has_probability for x in parts)
+        return parts + [_UNION] * is_charged
+
+    def _request_for(self, part: Part) -> Request:
+        """Only a rate or a mean can be refuted by chance, so those divide `alpha`."""
+        outlines = [x for at, x in self._proof.outlines.items() if at.role != Role.terms]
+        by_chance = sum(x.reads_key and (x.in_expectation or x.has_probability) for x in outlines)
+        kinds = collections.Counter(outline.kind for outline in outlines)
+        alike = 1 if part == _UNION else kinds[self._proof.outlines[part].kind]
+        return dataclasses.replace(
+            self._request,
+            alpha=self._request.alpha / max(by_chance, 1),
+            share=_share(alike),
+            is_quantified=True,
+        )
+
+    def _hunt(self, parts: Sequence[Part], board: Board, advance: Callable[[], None]) -> None:
+        """All evolve before any is ranked, so each gains from what the others came upon."""
+        over, budget, evolved = self._checking.over, self._checking.budget, {}
+        for part in parts:
+            space = Space(one_step(self._claim, self._proof, part.name), over)
+            share = LEAST_SHARE / 2 if part == _UNION else _share(len(parts))
+            evolved[part] = (
+                space,
+                Evolution(space, self._request, budget=budget, share=share, board=board),
+            )
+            advance()
+        for part, (space, evolution) in evolved.items():
+            request = self._request_for(part)
+            self._hunts[part] = Hunt(space, request, budget=budget, evolution=evolution)
+            advance()
+
+    def _judged(self, part: Part) -> Result:
+        request, placement = self._request_for(part), self._checking.placement
+        if part in self._hunts:
+            result = self._hunts[part].result(request, **placement)
+        else:
+            step = one_step(self._claim, self._proof, part.name)
+            result = self._checking.at_one_point(step, request, **placement)
+        return as_probabilities(result) if part == _UNION else result
+
+    def _place_of(self, result: Result) -> Place:
+        hunt = self._hunts.get(_part_named(result.name))
+        return Place.of(result) if hunt is None else hunt.tightest(result)
+
+    def _whole(self, results: dict[Part, Result]) -> Result:
+        steps = [result for part, result in results.items() if part.role == Role.step]
+        conclusion, union = results.get(_CONCLUSION), results.get(_UNION)
+        leader = leader_among(steps, conclusion, union)
+        assert leader.claim is not None
+        chains = collections.defaultdict(list)
+        for step in steps:
+            chains[self._proof.outlines[Part(Role.step, step.name)].chain].append(step)
+        lines = {}
+        for chain, own in chains.items():
+            place = self._place_of(leader_among(own) if conclusion is None else conclusion)
+            found = lines_of(self._proof, chain, own, place, **self._checking.placement)
+            lines |= {line.name: line for line in found}
+        lemma = checked_bound(for_host(leader.claim))
+        evaluations = sum(result.evidence.evaluations for result in results.values())
+        whole = dataclasses.replace(
+            leader,
+            verdict=_verdict([result.verdict for result in results.values()]),
+            name=name_of(self._claim),
+            statement=statement_of(self._claim),
+            vacuous=lemma.failure_probability >= 1 if conclusion is None else conclusion.vacuous,
+            looseness=None if conclusion is None else conclusion.looseness,
+            bound=lemma,
+            alpha=self._request.alpha,
+            evidence=dataclasses.replace(leader.evidence, evaluations=evaluations),
+            steps=tuple(steps),
+            conclusion=conclusion,
+            union_bound=union,
+            ledger=tuple(lines[step.name] for step in steps),
+            step_of=None,
+            relation="≤",
+        )
+        return dataclasses.replace(whole, notes=(*findings_on(whole), *lemma.notes))
+
+
+def _verdict(verdicts: Sequence[Verdict]) -> Verdict:
+    if Verdict.refuted in verdicts:
+        return Verdict.refuted
+    return verdicts[0] if len(set(verdicts)) == 1 else Verdict.inconclusive

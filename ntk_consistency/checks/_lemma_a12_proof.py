@@ -1,0 +1,3 @@
+"""The proof, step by step."""
+
+PROOFS = []
