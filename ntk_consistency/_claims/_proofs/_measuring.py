@@ -26,7 +26,8 @@ def lines_of(
     proof: Proof, chain: str, steps: Sequence[Result], at: Place, **placement: Any
 ) -> list[Line]:
     """For the steps of one chain."""
-    host, terms = for_host(at.claim), Part(Role.terms, chain)
+    claim = at.claim.claim if isinstance(at.claim, OneStep) else at.claim
+    host, terms = for_host(claim), Part(Role.terms, chain)
     lemma, sizes, place = checked_bound(host), {}, "nothing, as a hypothesis is unmet"
     outlines, promises = proof.read(host, lemma)
     own = [x for x in outlines if x.role == Role.step and outlines[x].chain == chain]
