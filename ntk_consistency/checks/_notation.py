@@ -81,7 +81,7 @@ def in_ball(g: Any, radius: Any = 1.0, axis: int | tuple[int, ...] | None = None
 
 
 def normals(key: Array, *shapes: tuple[int, ...]) -> list[Array]:
-    """Independent Gaussian arrays. They come from one call of the sampler, which compiles slowly."""
+    """Independent Gaussian arrays, from one call of the sampler, which is slow to compile."""
     sizes = [math.prod(shape) for shape in shapes]
     flat = jax.random.normal(key, (sum(sizes),))
     starts = [sum(sizes[:i]) for i in range(len(sizes))]
