@@ -4,13 +4,16 @@ A matrix has one row for each unit. `x` is one input, or one input in each row.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
+from jax.scipy.special import gammaln, xlog1py, xlogy
 
-from .._claims import Range, every
+from .._claims import Inequality, Range, every
 
 e = math.e
 ln, sqrt, exp = jnp.log, jnp.sqrt, jnp.exp
@@ -86,3 +89,39 @@ def normals(key: Array, *shapes: tuple[int, ...]) -> list[Array]:
     flat = jax.random.normal(key, (sum(sizes),))
     starts = [sum(sizes[:i]) for i in range(len(sizes))]
     return [flat[i : i + n].reshape(s) for i, n, s in zip(starts, sizes, shapes, strict=True)]
+
+
+def first(count: Any, size: int) -> Array:
+    """A mask of the first `count` entries, so that a size can vary in one compiled program."""
+    return jnp.where(np.arange(size) < count, 1.0, 0.0)
+
+
+def integral(g: Callable[[Array], Array], low: Any, high: Any, panels: int = 1) -> Array:
+    """∫ g, by Gauss and Legendre's rule with 16 nodes on each panel."""
+    nodes, weights = np.polynomial.legendre.leggauss(16)
+    shares = (np.arange(panels)[:, None] + (nodes + 1) / 2).ravel() / panels
+    return (high - low) / (2 * panels) * (g(low + (high - low) * shares) @ np.tile(weights, panels))
+
+
+def log_binomial(k: Any, m: Any, p: Any) -> Array:
+    """ln Pr[Binomial(m, p) = k]."""
+    ways = gammaln(m + 1) - gammaln(k + 1) - gammaln(m - k + 1)
+    return ways + xlogy(k, p) + xlog1py(m - k, -p)
+
+
+def rarely_exceeds(m: Any, p: Any, limit: Any, log_chance: Any, given: Any = True) -> Inequality:
+    """ln Pr[Binomial(m, p) > limit] ≤ log_chance, for a limit above the mean.
+
+    The tail lies between its first term and exp(−m·KL), and is 0 unless limit < m and p > 0.
+    """
+    k = jnp.minimum(jnp.floor(limit) + 1, m)
+    divergence = k * ln(k / (m * p)) + xlog1py(m - k, -k / m) - xlog1py(m - k, -p)
+    is_possible = (limit < m) & (p > 0)
+    return Inequality(
+        log_binomial(k, m, p), log_chance, lhs_upper=-divergence, given=is_possible & given
+    )
+
+
+def is_wide(m: float, d: float) -> dict[str, bool]:
+    """The paper's standing hypothesis, for sizes that a proof rounds."""
+    return {"m ≥ ln(edm)": round(m) >= 1 + math.log(round(d) * round(m))}
