@@ -1,6 +1,6 @@
 """Plant faults one at a time in a copy of the package, and see whether `check` notices each.
 
-    python -m benchmarks.planted_faults                  # all twenty
+    python -m benchmarks.planted_faults                  # all of them
     python -m benchmarks.planted_faults 3 11             # some of them, by number
     python -m benchmarks.planted_faults --source OLD     # on another checkout
 
@@ -136,6 +136,17 @@ FAULTS = (
         "A.10",
         "every risk uses the features of W₀",
         {"at = self.net.with_displacement(gates)": "at = self.net"},
+    ),
+    Fault(
+        "A.5",
+        "it is measured at ε = 1/m",
+        {"return 1 / (self.d * self.m) if self.epsilon": "return 1 / self.m if self.epsilon"},
+    ),
+    Fault("A.8", "the upper value has no curvature", {" + radius**2 * trace / 8": ""}),
+    Fault(
+        "Lemma22",
+        "training selects the last iterate within the radius",
+        {" & (risk < carry.best.risk)": ""},
     ),
 )
 

@@ -42,6 +42,7 @@ class Audit:
         limits = [1, radius, *[gate_radius] * len(self.gate_moves)]
         yield at_most("the witness's distance from the centre of its ball", lengths, limits)
         yield same("the lower value, from its witness", self.lower, value, slack=self.rounding)
+        yield at_least("the upper value, against the lower", self.upper, self.lower)
 
     def covers(self, values: Any) -> CrossCheck:
         what = "the upper value, against a search of another kind"

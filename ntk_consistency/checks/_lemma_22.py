@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
 from .. import bounds, metrics
-from .._claims import Bound, Inequality, Result, at_most
+from .._claims import Bound, Inequality, Result, Verdict, at_most
 from .._model import unchecked_copy
 from .._support import is_traced
 from ..bounds import lemma_22_terms, log_lemma_22_charge
@@ -185,6 +185,8 @@ def _distance(high: Array, low: Array) -> Array:
 
 CASES = [
     *early_stopping_cases(Lemma22, delta=1e-23),
+    # This step overshoots, so the best iterate is not the last.
+    Case(Lemma22(steps=1, step_size=1e5), Verdict.hypothesis_unmet, "real network, a long step"),
     Case(
         Lemma22(**WIDER, radius=1.2e7, Z="last", part="sample", repaired=True),
         label="noisy, Z trained, at 3nδ, repaired",

@@ -192,7 +192,8 @@ def _recompute(claim: Any, result: Result) -> Iterator[CrossCheck]:
 
 def _recompute_tents(claim: Any, result: Result) -> Iterator[CrossCheck]:
     tent, terms = result.witness.data, result.bound.terms
-    change = tent["height"] * min(1, claim._epsilon / tent["half_width"])
+    epsilon = claim.epsilon or 1 / 2 / claim.d / claim.m
+    change = tent["height"] * min(1, epsilon / tent["half_width"])
     yield at_most("the change of h within ε, against r₁", change, terms["r_1"])
     yield same("the supremum of h", result.witness.lhs, tent["height"])
     # Centres in [−1, 1] whose tents do not overlap, each of which may have probability δ.

@@ -77,7 +77,7 @@ HUNTS = [
     LemmaA5, charge=1, right_side=lambda p: 113 * p.rho**2 * sqrt(ln(e * p.d * p.m / p.delta) / p.m)
 )
 def _recompute(claim: Any, result: Result) -> Iterator[CrossCheck]:
-    audit, epsilon = Audit(claim, result), claim._epsilon
+    audit, epsilon = Audit(claim, result), claim.epsilon or 1 / claim.d / claim.m
     net, z = audit.net, min(claim.z_norm, 1) * claim._direction[None]
     audit.rounding = 1e-14 * claim.rho * claim.rho * epsilon
 

@@ -12,7 +12,7 @@ from .._claims import Bound, Inequality, Result
 from ..data import Distribution, dimension
 from ..suprema import as_sign
 from . import _plain
-from ._audit import Audit, unit
+from ._audit import Audit, gradient_norms, length, unit
 from ._cases import Case, Hunt
 from ._comparison import CrossCheck, same
 from ._cross_checks import second_computation
@@ -75,3 +75,8 @@ def _recompute(claim: Any, result: Result) -> Iterator[CrossCheck]:
     slope = claim.sign * (net.gradient(nodes) - net.gradient(rows))
     uphill = claim.R_V * unit(slope.reshape(1, -1)).reshape(slope.shape)
     yield audit.covers([gap(share * uphill) for share in np.linspace(-1, 1, 9)])
+    # No search comes near enough to miss the term for the curvature, which ℓ″ ≤ ¼ limits.
+    added = nodes if claim.sign > 0 else rows
+    curvature = added.mass @ gradient_norms(net, added.x) ** 2 / 4
+    upper = gap(0 * slope) + claim.R_V * length(slope) + claim.R_V**2 * curvature / 2
+    yield same("the upper value, by its formula", audit.upper, upper, slack=audit.rounding)

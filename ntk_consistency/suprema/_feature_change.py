@@ -21,7 +21,7 @@ from .._support import (
     standard_settings,
 )
 from ._arcs import on_circle, sweep
-from ._supremum import Supremum, as_point, as_radius, moved
+from ._supremum import Supremum, as_point, as_radius, moved, rounded_up
 
 
 @standard_settings()
@@ -54,7 +54,7 @@ def _feature_change(net: Network, z: Array, radius: Array) -> Supremum:
         candidates, upper = _push_across(net, z, radius, open_at_z)
     gates = _gates(net, candidates)
     values = _change(candidates, z, gates.sum(1), dot(gates, open_at_z), open_at_z.sum())
-    upper = values.max() if len(z) == 1 else jnp.maximum(upper, values.max())
+    upper = values.max() if len(z) == 1 else rounded_up(upper, values.max())
     scale, start = output_scale(net) ** 2, moved(net, jnp.zeros_like(net.init_weights))
     return Supremum(scale * values.max(), scale * upper, candidates[jnp.argmax(values)], start)
 

@@ -19,7 +19,7 @@ from jaxtyping import Array, Bool, Float
 
 from .._model import Network, closed_gates, output_scale, preactivations
 from .._support import lengths_and_directions, norm, standard_settings
-from ._supremum import Supremum, as_point, as_radius, moved
+from ._supremum import Supremum, as_point, as_radius, moved, rounded_up
 
 _BISECTIONS, _ROUNDS = 20, 2
 _LOG_PRICE_RANGE = 40.0
@@ -99,7 +99,7 @@ def best_flips(net: Network, x: Float[Array, "k d"], radius: Array, weights_radi
     upper = jnp.minimum(upper, (radius + weights_radius) * m**0.5)
     scale = output_scale(net) * lengths[:, None]
     crossings = jnp.where(closed_gates(x, net.init_weights.T), overshoot, -overshoot)
-    return Flips(scale * lower, scale * jnp.maximum(upper, lower), chosen, crossings)
+    return Flips(scale * lower, scale * rounded_up(upper, lower), chosen, crossings)
 
 
 @jax.jit

@@ -18,7 +18,7 @@ from .._model import Network, closed_gates, loss
 from .._support import dot, lengths_and_directions, standard_settings
 from . import _gate_change
 from ._ascent import Inputs, as_sample, ascend, log_risk
-from ._supremum import Supremum, as_radius, moved
+from ._supremum import Supremum, as_radius, moved, rounded_up
 
 _TARGETS = 64  # the most examples that units aim at
 _ROUNDS = 3
@@ -99,7 +99,7 @@ def _gate_risk_ratio(
     rounds = jax.lax.scan(improve, (start, root), turns)[1]
     rounds = jax.tree.map(lambda first, rest: jnp.insert(rest, 0, first, axis=0), start, rounds)
     best = jax.tree.map(lambda leaf: leaf[jnp.argmax(rounds.value)], rounds)
-    upper = jnp.maximum(best.value, flips.upper.sum(axis=1).max())
+    upper = rounded_up(flips.upper.sum(axis=1).max(), best.value, size=1.0)
     at = moved(net, best.gates[0]), moved(net, best.gates[1])
     return Supremum(best.value, upper, None, moved(net, best.weights), at)
 

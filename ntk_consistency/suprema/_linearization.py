@@ -30,7 +30,7 @@ from .._model import (
 from .._support import dot, lengths_and_directions, map_rows, norm, standard_settings
 from ._any_model import searched_linearization_error
 from ._arcs import on_circle
-from ._supremum import Supremum, as_point, as_radius, moved
+from ._supremum import Supremum, as_point, as_radius, moved, rounded_up
 
 _BRANCHES = 4
 _TOLERANCE = 1.08  # the circle is refined until no cell can beat the best input by more
@@ -156,7 +156,7 @@ def _over_ball(net: Network, radius: Array) -> Supremum:
     nudge = np.finfo(radius.dtype).eps ** 0.75 * np.sin(np.arange(1, d + 1))
     x = lengths_and_directions(x + nudge.astype(radius.dtype))[1]
     found = _at_point(net, radius, x)
-    return Supremum(found.lower, jnp.maximum(found.lower, output_scale(net) * upper), x, found.net)
+    return Supremum(found.lower, rounded_up(output_scale(net) * upper, found.lower), x, found.net)
 
 
 class _Search(NamedTuple):

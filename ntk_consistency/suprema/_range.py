@@ -12,7 +12,7 @@ from jaxtyping import Array, Float
 from .._model import Network, closed_gates, output_scale, preactivations
 from .._support import dot, lengths_and_directions, norm, standard_settings
 from ._arcs import on_circle, sweep
-from ._supremum import Supremum, as_point, as_radius, moved
+from ._supremum import Supremum, as_point, as_radius, moved, rounded_up
 
 _SEARCH_STEPS = 16
 
@@ -89,7 +89,7 @@ def _over_ball(net: Network, radius: Array, *, with_output: bool) -> Supremum:
         output = jnp.sqrt(larger_class) * spectral_bound(net.init_weights) if with_output else 0
         upper = output + radius * m**0.5
     found = _at_point(net, radius, x, with_output=with_output)
-    return Supremum(found.lower, jnp.maximum(found.lower, output_scale(net) * upper), x, found.net)
+    return Supremum(found.lower, rounded_up(output_scale(net) * upper, found.lower), x, found.net)
 
 
 def _sweep_circle(net: Network, radius: Array, with_output: bool) -> tuple[Array, Array]:

@@ -17,7 +17,7 @@ from .._support import as_number, dot, is_traced, lengths_and_directions, norm, 
 from ..data import Distribution, Finite, Nodes, require_distribution
 from . import _linearization
 from ._ascent import Inputs, as_sample, ascend, log_risk
-from ._supremum import Supremum, as_radius, moved
+from ._supremum import Supremum, as_radius, moved, rounded_up
 
 _AIMS = 6
 
@@ -64,7 +64,7 @@ def _linearization_risk_ratio(
         upper = output_scale(net) * jnp.max(lengths * gains)
     else:
         upper = _linearization.linearization_error(net, radius=radius).upper
-    return Supremum(lower, jnp.maximum(lower, upper), None, moved(net, best))
+    return Supremum(lower, rounded_up(upper, lower, size=1.0), None, moved(net, best))
 
 
 def _harmful_moves(inputs: Inputs, nodes: Nodes, radius: Array) -> Float[Array, "starts m d"]:
@@ -142,4 +142,4 @@ def _generalization_gap(
         jnp.maximum(mass, 0), open_counts * jnp.sum(inputs.x**2, 1)
     )
     upper = value + radius * norm(slope) + radius**2 * trace / 8
-    return Supremum(lower, jnp.maximum(lower, upper), None, moved(net, best))
+    return Supremum(lower, rounded_up(upper, lower, size=1.0), None, moved(net, best))

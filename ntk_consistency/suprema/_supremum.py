@@ -29,6 +29,15 @@ class Supremum(eqx.Module):
     at: tuple[Any, ...] = ()
 
 
+def rounded_up(upper: Array, lower: Array, *, size: float = 0.0) -> Array:
+    """The lower value where rounding alone has put it higher, in sums of terms of about `size`.
+
+    An upper value that is further below stays there, so that a fault in its formula shows.
+    """
+    rounding = jnp.finfo(lower.dtype).eps ** 0.5 * jnp.maximum(jnp.abs(lower), size)
+    return jnp.where(lower - upper <= rounding, jnp.maximum(lower, upper), upper)
+
+
 def moved(net: Network, displacement: Float[Array, "m d"]) -> Network:
     return unchecked_copy(net, displacement=displacement, frozen=False)
 
