@@ -2,8 +2,12 @@
 
 import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
+import numpy as np
+
+from ._statement import parameter_text, plain
 from ._table import Table, on_one_line
 
 
@@ -45,6 +49,14 @@ class Line:
 
 def step_label(number: int, name: str) -> str:
     return name if name == f"step {number}" else f"step {number} ({on_one_line(name)})"
+
+
+def at_text(values: Mapping[str, Any]) -> str:
+    """Names an instance by its numbers. Arrays and laws are too long for that."""
+    shown = {
+        k: plain(x) for k, x in values.items() if isinstance(x, int | float | str | np.generic)
+    }
+    return f", at {parameter_text(shown)}" if shown else ""
 
 
 def table_of(lines: Sequence[Line], steps: Sequence[tuple[str, float | None]]) -> Table:

@@ -13,7 +13,7 @@ from jaxtyping import Float
 from .._support import FilePath, is_key
 from ..sets import Law
 from ._display import COLOURS, card
-from ._ledger import Line, step_label, table_of
+from ._ledger import Line, at_text, step_label, table_of
 from ._methods import Evidence, Verdict, Witness
 from ._statement import (
     Bound,
@@ -22,7 +22,6 @@ from ._statement import (
     Plain,
     call_text,
     entries_text,
-    parameter_text,
     plain,
     severity_of,
     summary_of,
@@ -159,8 +158,7 @@ def _part_heading(label: str, part: Result) -> str:
 
 
 def _at(part: Result) -> str:
-    instance = {name: plain(value) for name, value in (part.evidence.instance or {}).items()}
-    return f", at {parameter_text(instance)}" if instance else ""
+    return at_text(part.evidence.instance or {})
 
 
 def rows_of(result: Result) -> list[tuple[str, str]]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._support import as_count, as_mesh, as_number, as_seed, claim_settings
 from ._cautions import cautions
-from ._methods import METHODS, Request, Sample, investigate
+from ._methods import METHODS, Request, Sample, Verdict, investigate
 from ._program import OneStep, Program, program_of
 from ._result import Result
 from ._statement import (
@@ -90,6 +90,10 @@ def run(claim: Claim, request: Request, **placement: Any) -> Result:
 def _as_a_step(result: Result, step: OneStep) -> Result:
     named = {"name": step.part.name, "step_of": result.name, "relation": step.relation}
     result = dataclasses.replace(result, claim=step.claim, **named)
+    if result.verdict == Verdict.holds and result.looseness is not None:
+        # Less than 1 is then rounding, or a tolerance. An equality has no room to speak of.
+        room = None if step.relation == "=" else max(result.looseness, 1.0)
+        result = dataclasses.replace(result, looseness=room)
     if step.part.role == Role.conclusion:
         return result
     bound = dataclasses.replace(result.bound, value=None)  # which was the lemma's

@@ -37,7 +37,7 @@ def findings_on(result: Result) -> Iterator[str]:
             f"The union bound fails: the steps' failure probabilities add up to "
             f"{union.lhs[0]:.{digits}g}, but the Bound promises {union.rhs[0]:.{digits}g}."
         )
-    if conclusion is not None:
+    if conclusion is not None and conclusion.verdict != Verdict.refuted:
         yield from _where_slack_is_lost(result.ledger)
 
 

@@ -7,11 +7,11 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from .._hunt import Place
-from .._ledger import Line
+from .._ledger import Line, at_text
 from .._methods import allowed_failures, entry_name
 from .._program import OneStep, Program, Proof, program_of
 from .._result import Result
-from .._statement import Part, Role, checked_bound, for_host, parameter_text, plain
+from .._statement import Part, Role, checked_bound, for_host
 
 
 class _Level(NamedTuple):
@@ -40,8 +40,7 @@ def lines_of(
         program = program_of(OneStep(host, proof, terms), **placement)
         values, place = _measured(program, at.seed, at.draws, level)
         sizes = {part.name: values[n : n + 2] for n, part in enumerate(own)}
-        if instance := {name: plain(x) for name, x in at.values.items()}:
-            place += f", at {parameter_text(instance)}"
+        place += at_text(at.values)
     return [
         Line(
             name=step.name,

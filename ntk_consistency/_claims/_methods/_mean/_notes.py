@@ -11,7 +11,7 @@ from .._ruling import narrow_note
 from ._gaps import Gaps
 from ._limits import is_regular
 
-_SUPPORT = "If lhs − rhs has limits, pass them to the Bound as support=(low, high)"
+_SUPPORT = "If lhs − rhs has limits, pass them as support=(low, high)"
 _CLEAR_GAP = 3  # standard errors
 
 
