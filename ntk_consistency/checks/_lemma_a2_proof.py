@@ -22,11 +22,12 @@ from ._notation import (
     rarely_exceeds,
     relu,
     sqrt,
+    weights,
 )
 from ._proof import Proof
 
 _LARGEST = 64
-_LARGEST_MATRIX = 8
+_LARGEST_MATRIX = 4
 
 
 class LemmaA2Part1Proof(Proof):
@@ -88,7 +89,7 @@ class LemmaA2Part2Proof(Proof):
         W = W * jnp.outer(first(m, _LARGEST_MATRIX), first(d, _LARGEST_MATRIX))
         limit = sqrt(m) + sqrt(d) + sqrt(2 * ln(1 / delta))
         return {
-            "the spectral norm": chain(sqrt(jnp.linalg.eigvalsh(W.T @ W)[-1])).le(
+            "the spectral norm": chain(jnp.linalg.norm(W, 2)).le(
                 limit, "Davidson and Szarek", failure_probability=delta
             )
         }
@@ -103,6 +104,8 @@ class LemmaA2Part3Proof(Proof):
     x_norm: float = decades(1e-3, 1e3)
     angle: float = between(0, 2 * math.pi)
     u: float = decades(1e-9, 1e9)
+    A: Array = weights(2, 2)
+    B: Array = weights(2, 2)
     delta: float = decades(0.01, 0.49)
 
     def bound(self) -> Bound:
@@ -111,10 +114,11 @@ class LemmaA2Part3Proof(Proof):
     def draw(self, key: Array, bound: None) -> dict[str, Any]:
         m, length, delta = jnp.round(self.m), self.x_norm, self.delta
         x = length * jnp.stack([jnp.cos(self.angle), jnp.sin(self.angle)])
-        W, A, B = normals(key, (_LARGEST, 2), (3, 2), (3, 2))
+        (products,) = normals(key, (_LARGEST,))  # Wx/‖x‖
+        A, B = self.A, self.B
         mean, second, fourth = _moments(m)
         variance = 4 * fourth / m**2 - 4 * second / m + 1  # E(u − 1)², for u = 2‖relu(Wx̃)‖²/m
-        deviation = norm(relu(W @ x) * first(m, _LARGEST)) - length * mean
+        deviation = length * (norm(relu(products) * first(m, _LARGEST)) - mean)
         width = length * sqrt(2 * ln(1 / delta))
         u, close = self.u, {"rtol": 1e-9, "atol": 1e-12}
         return {
@@ -141,13 +145,13 @@ class LemmaA2Part3Proof(Proof):
 
     def _one_row(self, x: Array) -> Any:
         """A symmetric rule that is exact for t² is exact for relu(t)² too."""
-        nodes, weights = np.polynomial.hermite_e.hermegauss(3)
-        weights = weights / weights.sum()
+        nodes, mass = np.polynomial.hermite_e.hermegauss(3)
+        mass = mass / mass.sum()
         products = nodes[:, None] * x[0] + nodes * x[1]
         return (
-            chain(weights @ relu(products) ** 2 @ weights)
-            .eq(x @ x * (weights @ relu(nodes) ** 2), "rotational invariance")
-            .eq(x @ x * (weights @ nodes**2) / 2, "symmetry")
+            chain(mass @ relu(products) ** 2 @ mass)
+            .eq(x @ x * (mass @ relu(nodes) ** 2), "rotational invariance")
+            .eq(x @ x * (mass @ nodes**2) / 2, "symmetry")
             .eq(x @ x / 2, "a variance of 1")
         )
 

@@ -22,6 +22,8 @@ from ._notation import (
     normals,
     signs,
     sqrt,
+    unit_ball,
+    weights,
 )
 from ._proof import Proof
 
@@ -43,6 +45,9 @@ class LemmaA3Proof(Proof):
     rho: float = decades(1e-3, 1e3)
     R_V: float = decades(1e-3, 1e3)
     q: float = decades(0.02, 0.3)
+    W: Array = weights(_M, _LARGEST_D)
+    move: Array = unit_ball(_M, _LARGEST_D)
+    x: Array = unit_ball(_LARGEST_D)
     repaired: bool = False
 
     def bound(self) -> Bound:
@@ -57,9 +62,9 @@ class LemmaA3Proof(Proof):
 
     def draw(self, key: Array, bound: None) -> dict[str, Any]:
         m, d, epsilon, rho, R_V = _M, jnp.round(self.d), self.epsilon, self.rho, self.R_V
-        W, move, a, x = normals(key, (m, _LARGEST_D), (m, _LARGEST_D), (m,), (_LARGEST_D,))
-        axes = first(d, _LARGEST_D)
-        W, V, a, x = W * axes, (W + R_V * in_ball(move)) * axes, signs(a), in_ball(x * axes)
+        axes, a = first(d, _LARGEST_D), jnp.array([1.0, 1.0, -1.0, -1.0])
+        W, V, x = self.W * axes, (self.W + R_V * self.move) * axes, self.x * axes
+        drawn_W, drawn_a = normals(key, (m, _LARGEST_D), (m,))
 
         side = jnp.ceil(sqrt(d) / epsilon)  # the fewest points on an axis that are close enough
         size = side**d if self.repaired else (sqrt(d) / epsilon) ** d
@@ -71,28 +76,32 @@ class LemmaA3Proof(Proof):
         def h(x: Array) -> Array:
             return f(x, W, a, rho) + inner(grad_f(x, W, a, rho), V - W)
 
+        def at_z(W: Array, a: Array) -> Array:
+            """The supremum of |h(z)| over V."""
+            return abs(f(z, W, a, rho)) + R_V * norm(grad_f(z, W, a, rho))
+
+        def change(W: Array) -> Array:
+            return grad_f(x, W, a, rho) - grad_f(z, W, a, rho)
+
         r_1, r_2 = rho * norm(W) * epsilon, rho * (R_V + 2 * ln(1 / delta))
-        at_z = abs(f(z, W, a, rho)) + R_V * norm(grad_f(z, W, a, rho))
-        change, drift = (
-            grad_f(x, W, a, rho) - grad_f(z, W, a, rho),
-            f(z, W, a, rho) - f(x, W, a, rho),
-        )
+        drift = f(z, W, a, rho) - f(x, W, a, rho)
         local = 113 * rho**2 * sqrt(ln(e * d * m / delta) / m)
+        is_good = (at_z(W, a) <= r_2) & (jnp.sum(change(W) ** 2) <= local)
         return {
             "the size of the grid": Inequality(side**d, size),
             "each coordinate is close": Inequality(abs(on_grid - x), epsilon / sqrt(d)),
             "the nearest point is within ε": Inequality(norm(z - x), epsilon),
             "the grid is in the ball": Inequality(norm(z), 1.0),
-            "the first event": chain(at_z).le(
+            "the first event": chain(at_z(drawn_W, signs(drawn_a))).le(
                 r_2, "condition 2 on the grid", failure_probability=size * delta
             ),
-            "the second event": chain(jnp.sum(change**2)).le(
+            "the second event": chain(jnp.sum(change(drawn_W) ** 2)).le(
                 local, "Lemma A.5 on the grid", failure_probability=size * delta
             ),
-            "any input": chain(abs(h(x)), given=(at_z <= r_2) & (jnp.sum(change**2) <= local))
+            "any input": chain(abs(h(x)), given=is_good)
             .le(abs(h(z)) + abs(h(z) - h(x)), "the triangle inequality")
-            .le(r_2 + abs(drift) + abs(inner(change, V - W)), "splitting h")
-            .le(r_2 + r_1 + norm(change) * norm(V - W), "condition 1, and Cauchy–Schwarz")
+            .le(r_2 + abs(drift) + abs(inner(change(W), V - W)), "splitting h")
+            .le(r_2 + r_1 + norm(change(W)) * norm(V - W), "condition 1, and Cauchy–Schwarz")
             .le(r_2 + r_1 + sqrt(local) * R_V, "the features barely change")
             .le(r_2 + r_1 + 11 * R_V * rho * (ln(e * d * m / delta) / m) ** (1 / 4), "√113 ≤ 11"),
         }

@@ -14,6 +14,7 @@ from jax import Array
 from jax.scipy.special import gammaln, xlog1py, xlogy
 
 from .._claims import Inequality, Range, every
+from ..sets import Ball, Box
 
 e = math.e
 ln, sqrt, exp = jnp.log, jnp.sqrt, jnp.exp
@@ -26,6 +27,15 @@ def decades(low: float, high: float) -> Any:
 
 def between(low: float, high: float) -> Any:
     return every(Range(float(low), float(high)))
+
+
+def weights(*shape: int) -> Any:
+    """A field for every array of plausible Gaussians. A step that draws nothing is checked faster."""
+    return every(Box(-4.0, 4.0, shape=shape))
+
+
+def unit_ball(*shape: int) -> Any:
+    return every(Ball(1.0, shape=shape))
 
 
 def phi(r: Any) -> Array:
@@ -125,3 +135,20 @@ def rarely_exceeds(m: Any, p: Any, limit: Any, log_chance: Any, given: Any = Tru
 def is_wide(m: float, d: float) -> dict[str, bool]:
     """The paper's standing hypothesis, for sizes that a proof rounds."""
     return {"m ≥ ln(edm)": round(m) >= 1 + math.log(round(d) * round(m))}
+
+
+def log_cover(m: Any, d: Any, *, whole: bool = False) -> Array:
+    """ln of the size of Lemma A.3's grid at ε = 1/(md): as printed, or with whole sides."""
+    side = sqrt(d) * m * d
+    return d * ln(jnp.ceil(side) if whole else side)
+
+
+def log_cost(points: Any, each: int) -> Array:
+    """ln(1 + each·N), from ln N: the multiple of δ that one event and a grid of N points cost."""
+    return jnp.logaddexp(0.0, math.log(each) + points)
+
+
+def spectral_norm(W: Any) -> Array:
+    """‖W‖₂, for a matrix with two columns."""
+    (a, b), (_, c) = W.T @ W
+    return sqrt((a + c) / 2 + sqrt((a - c) ** 2 / 4 + b**2))
