@@ -39,6 +39,7 @@ nav:
   - Home: README.md
   - Your own lemmas:
       - docs/tutorial.md
+      - docs/proofs.md
       - docs/quantifiers.md
       - docs/gallery.md
       - docs/claims.md
@@ -51,6 +52,7 @@ nav:
   - The paper:
       - docs/checks.md
       - docs/errata.md
+      - docs/paper-proofs.md
       - docs/suprema.md
       - docs/wide-limit.md
       - docs/experiments.md

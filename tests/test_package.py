@@ -22,8 +22,8 @@ FORMULAS = [
     re.sub(r"^([A-Z][a-z]+)", r"\1_", name).replace("Part", "_part").lower() for name in CLASSES
 ]
 PUBLIC = {
-    "": """Bound Claim Inequality Network Range Result Run Verdict certify empirical_kernel falsify
-        every features for_all init_network limit_kernel linearized replay scaling tighten train
+    "": """Bound Claim Inequality Network Range Result Run Verdict certify chain empirical_kernel
+        falsify every features for_all init_network limit_kernel linearized replay scaling tighten train
         train_limit verify fit_constant sweep
         bounds checks data experiments io metrics reference report sets suprema testing""",
     ".bounds": " ".join([*FORMULAS, "Requirement", "least_width"]),

@@ -1,5 +1,9 @@
+import math
 import re
 from pathlib import Path
+
+import numpy as np
+from scipy import stats
 
 import ntk_consistency as ntk
 
@@ -23,13 +27,20 @@ def run_page(name, capsys):
 def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     names = run_page("tutorial.md", capsys)
-    names["test_covariance"]()
+    names["test_the_proof"]()
 
-    # The largest eigenvalue tends to (1 + √r)², so the factor tends to (2√r + r)/(√r + r) < 2.
-    assert 1.5 < ntk.io.load("covariance.ntk")["fit"].least < 2
-    assert Path("constant.pdf").read_bytes().startswith(b"%PDF")
-    assert Path("constant.tex").read_text().count(r"\\") == 1 + 9
-    assert "Repaired" in Path("covariance.html").read_text(encoding="utf-8")
+    risks, width = np.linspace(0.4, 0.6, 20), math.sqrt(math.log(40) / 200)
+    is_near = abs(np.arange(101)[:, None] / 100 - risks) <= width
+    rate = 1 - np.prod(np.sum(is_near * stats.binom.pmf(np.arange(101)[:, None], 100, risks), 0))
+    low, high = ntk.io.load("review.ntk").steps[2].failure_interval
+    assert 0.05 < low < rate < high
+    assert Path("ledger.pdf").read_bytes().startswith(b"%PDF")
+    assert Path("ledger.tex").read_text().count(r"\\") == 1 + 3
+    assert "ForEachRule" in Path("review.html").read_text(encoding="utf-8")
+
+
+def test_the_page_on_proofs_prints_what_it_shows(capsys):
+    assert run_page("proofs.md", capsys)["result"].conclusion is None
 
 
 def test_the_page_on_studies_prints_what_it_shows(capsys):

@@ -5,6 +5,8 @@ import textwrap
 from typing import Any
 
 import numpy as np
+from matplotlib import ticker
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .._claims import Line, Result, Verdict
@@ -54,6 +56,7 @@ def draw_ledger(figure: Figure, result: Result) -> str:
     axes.tick_params(axis="y", length=0)
     axes.use_sticky_edges = False
     axes.set_xscale("log" if by_factor and with_factor else "linear")
+    _tick_sparsely(axes)
     lost = "factor lost" if by_factor else "slack lost"
     axes.set_xlabel("size of the term" if is_single else lost)
     left_out = len(result.ledger) - len(rows)
@@ -63,6 +66,18 @@ def draw_ledger(figure: Figure, result: Result) -> str:
         else f"The {lost} at each step, where its chain is tightest."
     )
     return caption + f" The {left_out} steps that lose least are left out." * bool(left_out)
+
+
+def _tick_sparsely(axes: Axes) -> None:
+    """The names leave the axis little room."""
+    low, high = axes.get_xlim()
+    is_wide = axes.get_xscale() == "log" and high > 30 * low
+    locator = ticker.LogLocator(numticks=8) if is_wide else ticker.MaxNLocator(3, steps=[1, 2, 5])
+    ticks = [tick for tick in locator.tick_values(low, high) if low <= tick <= high]
+    axes.set_xticks(ticks := ticks[:: -(-len(ticks) // 3) or 1])
+    axes.minorticks_off()
+    if not is_wide:
+        axes.set_xticklabels([f"{tick:z.6g}" for tick in ticks])
 
 
 def _has_a_factor(line: Line) -> bool:
