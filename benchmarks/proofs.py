@@ -1,4 +1,4 @@
-"""Proofs: the slips of the corpus, the cost of ten steps, and twenty steps that are exactly sharp."""
+"""Proofs: the corpus's slips, the cost of ten steps, twenty sharp steps, and the repairs."""
 
 import argparse
 import collections

@@ -23,8 +23,8 @@ FORMULAS = [
 ]
 PUBLIC = {
     "": """Bound Claim Inequality Network Range Result Run Verdict certify chain empirical_kernel
-        falsify every features for_all init_network limit_kernel linearized replay scaling tighten train
-        train_limit verify fit_constant sweep
+        falsify every features for_all init_network limit_kernel linearized replay scaling tighten
+        train train_limit verify fit_constant sweep
         bounds checks data experiments io metrics reference report sets suprema testing""",
     ".bounds": " ".join([*FORMULAS, "Requirement", "least_width"]),
     ".checks": " ".join([*CLASSES, "ALL", "expected"]),

@@ -30,7 +30,7 @@ def between(low: float, high: float) -> Any:
 
 
 def weights(*shape: int) -> Any:
-    """A field for every array of plausible Gaussians. A step that draws nothing is checked faster."""
+    """A field for every array of plausible Gaussians. A step that draws nothing is faster."""
     return every(Box(-4.0, 4.0, shape=shape))
 
 

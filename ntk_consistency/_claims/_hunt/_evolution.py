@@ -49,6 +49,7 @@ class _Tribe:
     scores: Float[np.ndarray, " members"]
     time_of_a_member: float
     time_of_a_draw: float  # 0 if it takes one, or none
+    reads_key: bool = True  # so its scores change with the seed
 
     @property
     def best(self) -> Position:
@@ -136,7 +137,8 @@ class Evolution:
                     is_held = space.is_static | _some_fields(space, rng)
                     middling = rng.uniform(0.15, 0.85, space.size)
                     tribe.members = np.where(is_held & ~space.is_static, middling, tribe.members)
-                tribe.scores = score(tribe.members)
+                if is_held is not None or tribe.reads_key:
+                    tribe.scores = score(tribe.members)
                 generations = int(share * fitting / len(going))
                 _evolve(tribe, score, generations, space.is_static, is_held, rng)
             advance(1)
@@ -181,7 +183,7 @@ def _founded(space: Space, island: Position, screen: Screen, rng: np.random.Gene
     scores, program = screen(members, 0, 2), screen.last
     time = 0 if program is None else program.time_of_a_draw
     if program is not None and program.ignores_key:
-        return _Tribe(members, scores, space.time + time, 0)
+        return _Tribe(members, scores, space.time + time, 0, reads_key=False)
     return _Tribe(members, scores, space.time, time)
 
 

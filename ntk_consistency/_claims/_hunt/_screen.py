@@ -12,7 +12,7 @@ import numpy as np
 from jaxtyping import Float
 
 from .._methods import allowed_failures, divergence, stated_probability
-from .._program import Program, Variant, form_of, program_of
+from .._program import Program, Variant, program_of
 from .._statement import VIOLATED, Bound, Inequality, Part, Sides, name_of, summarise, tightenings
 from ._axes import Points
 from ._space import REJECTIONS, Setting, Space, blaming
@@ -85,7 +85,7 @@ class Screen:
             if score is not None:
                 scores[row] = score
                 continue
-            form = form_of(variant)
+            form = variant.form_and_arrays[0]
             if form not in self._programs and len(self._programs) < self._most_forms:
                 assert isinstance(setting, Setting)
                 self._programs[form] = self._program_of(variant, setting)
@@ -108,7 +108,7 @@ class Screen:
 
     def _program_of(self, variant: Variant, setting: Setting) -> Program:
         with blaming(name_of(variant.claim), setting.values):
-            program = program_of(*variant, is_quantified=True)
+            program = program_of(variant.claim, variant.bound, is_quantified=True)
             if not variant.claim.traced:
                 program.inequality(0, 0)  # to learn whether it uses its key
         return program
@@ -126,6 +126,8 @@ class Screen:
         rows = readings.pop(program.part).reshape(len(variants), -1)
         is_sure = draws == 1 or not any(x.bound.failure_probability for x in variants)
         others = {k: _squashed(x.max(axis=(1, 2))) for k, x in readings.items() if is_sure}
+        if draws == 1:
+            return _squashed(rows[:, 0]), [-np.inf], others
         pairs = [(row, x.bound) for row, x in zip(rows, variants, strict=True)]
         levels = [
             _level(row, bound, errors=2)
@@ -138,7 +140,7 @@ class Screen:
     def _of_draws(self, nearness: Float[np.ndarray, " draws"], bound: Bound) -> float:
         q, draws = bound.failure_probability, len(nearness)
         failures = int(np.count_nonzero(nearness > 0))
-        if self._by_level or not (q and failures) or draws == 1:
+        if self._by_level or not (q and failures):
             return _squashed(_level(nearness, bound) if self._by_level else nearness.max())
         # Less some of its error, or one stray failure at a tiny q would beat all.
         return _of_rate((failures - 0.8 * math.sqrt(failures * (1 - failures / draws))) / draws, q)
@@ -166,7 +168,7 @@ def _size_of(setting: Any) -> float:
 
 
 def _without_draws(variant: Variant) -> float | None:
-    claim, bound = variant
+    claim, bound = variant.claim, variant.bound
     if unmet := sum(not met for met in bound.hypotheses.values()) + (
         bound.failure_probability >= 1
     ):

@@ -134,10 +134,9 @@ class Space:
                     setting.identity[name] = block.tobytes()
                     sets[field.function and _form_of(axis.set)].append(row)
                 else:
-                    setting.values[name], setting.identity[name] = (
-                        axis.value(block[0]),
-                        axis.identity(block[0]),
-                    )
+                    identity = setting.identity[name] = axis.identity(block.item(0))
+                    is_listed = isinstance(axis, Choices)
+                    setting.values[name] = axis.values[int(identity)] if is_listed else identity
             for rows in sets.values():
                 points = points_of(
                     [found[row].axes[name] for row in rows], positions[rows, field.block]

@@ -160,7 +160,8 @@ class _Log:
         if identity in self._seen:
             return None
         try:
-            claim, (_, bound) = self._space.variant(setting)
+            claim, variant = self._space.variant(setting)
+            bound = variant.bound
         except REJECTIONS as error:
             return self._skip(identity, Skipped(Skip.rejected, self._space.claim, error))
         if not all(bound.hypotheses.values()):

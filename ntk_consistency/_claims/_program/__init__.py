@@ -16,4 +16,3 @@ from ._taped import TapedTrace as TapedTrace
 from ._trace import HasStepsError as HasStepsError
 from ._variants import AT_ONCE as AT_ONCE
 from ._variants import Variant as Variant
-from ._variants import form_of as form_of

@@ -1,6 +1,5 @@
 """A claim with `traced = False`, run one draw at a time."""
 
-import itertools
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -83,7 +82,7 @@ class EagerProgram(Program):
                 return read(jax.tree.map(lambda *sides: np.stack(sides), *drawn), np)
 
         keys = [*map(jax.random.wrap_key_data, key_words(seed, np.arange(draws)))]
-        readings = itertools.starmap(of_variant, variants)
+        readings = (of_variant(x.claim, x.bound) for x in variants)
         return {self.part: jax.tree.map(lambda *parts: np.stack(parts)[:, None], *readings)}
 
     @property

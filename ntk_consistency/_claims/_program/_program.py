@@ -86,7 +86,7 @@ class Program(abc.ABC):
     ) -> Readings:
         """What `read` makes of the same draws of each, by variant and by block of draws.
 
-        They must have the `form_of` this claim, so that nothing is traced again. A step also
+        They must have this claim's form, so that nothing is traced again. A step also
         gives the readings of those that are computed with it.
         """
 

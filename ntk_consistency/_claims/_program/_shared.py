@@ -33,7 +33,7 @@ from .._statement import (
 )
 from ._seeds import key_of
 from ._trace import SIDES, TracedDraw, trace_draw
-from ._variants import Variant, form_and_arrays
+from ._variants import Variant
 
 _MOST_REMEMBERED = 2**28  # bytes of draws
 _SIZE_OF_AN_ENTRY = 2**12
@@ -191,7 +191,7 @@ class Proof:
 
     def memory_of(self, claim: Claim) -> Callable[[Hashable, Callable[[], Any]], Any]:
         """A function that gives what was computed for this instance under a key, or computes it."""
-        form, arrays = form_and_arrays(Variant(claim, Bound(None)))
+        form, arrays = Variant(claim, Bound(None)).form_and_arrays
         return functools.partial(self._recalled, (form, *map(bits_of, arrays)))
 
     def _recalled(self, instance: Hashable, key: Hashable, compute: Callable[[], Any]) -> Any:
@@ -205,7 +205,7 @@ class Proof:
         return self._remembered[instance, key][0]
 
     def _form(self, claim: Claim, lemma: Bound) -> tuple[_TracedForm, list[Any]]:
-        form, arrays = form_and_arrays(Variant(claim, lemma))
+        form, arrays = Variant(claim, lemma).form_and_arrays
         if form not in self._forms:
             self._forms[form] = _TracedForm(claim, lemma, len(arrays))
             self._note(self._forms[form].outlines)

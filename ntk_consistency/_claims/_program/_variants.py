@@ -1,7 +1,9 @@
 """Many variants of a traced claim in one compiled program."""
 
+import dataclasses
+import functools
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import equinox as eqx
 import jax
@@ -21,31 +23,26 @@ _ENTRIES = 2**19  # in the largest array of a block
 Read = Callable[[Inequality, Any], Any]  # of a stack of draws, and NumPy or `jax.numpy`
 
 
-class Variant(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Variant:
     """The claim, from `for_host`, with other values in its fields."""
 
     claim: Claim
     bound: Bound
 
-
-def _leaves(variant: Variant) -> tuple[list[Any], Any]:
-    value = None if variant.bound.value is None else np.float64(variant.bound.value)
-    return jax.tree.flatten((for_tracing(variant.claim), value))
-
-
-def form_of(variant: Variant) -> Hashable:
-    """All that its trace depends on."""
-    return form_and_arrays(variant)[0]
-
-
-def form_and_arrays(variant: Variant) -> tuple[Hashable, list[Any]]:
-    """The arrays are the first inputs of its trace."""
-    leaves, structure = _leaves(variant)
-    fixed = (
-        (x.shape, x.dtype) if eqx.is_array(x) else x if isinstance(x, int | float | str) else id(x)
-        for x in leaves
-    )
-    return (structure, *fixed, variant.bound.in_expectation), [*filter(eqx.is_array, leaves)]
+    @functools.cached_property
+    def form_and_arrays(self) -> tuple[Hashable, list[Any]]:
+        """All that its trace depends on, and the first inputs of that trace."""
+        value = None if self.bound.value is None else np.float64(self.bound.value)
+        leaves, structure = jax.tree.flatten((for_tracing(self.claim), value))
+        form, arrays = [structure, self.bound.in_expectation], []
+        for leaf in leaves:
+            if eqx.is_array(leaf):
+                form.append((leaf.shape, leaf.dtype))
+                arrays.append(leaf)
+            else:
+                form.append(leaf if isinstance(leaf, int | float | str) else id(leaf))
+        return tuple(form), arrays
 
 
 def of_variants(
@@ -58,7 +55,7 @@ def of_variants(
     read: Read,
 ) -> list[Any]:
     """For each part. After the claim's arrays, the inputs are what the trace closed over."""
-    rows = [[*filter(eqx.is_array, _leaves(variant)[0])] for variant in variants]
+    rows = [variant.form_and_arrays[1] for variant in variants]
     rows += [rows[0]] * (AT_ONCE - len(rows))
     varied = {
         place: np.stack(column)

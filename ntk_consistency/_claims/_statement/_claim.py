@@ -119,7 +119,7 @@ def _convert(claim: AnyClaim, as_float: Callable[[float], Any]) -> AnyClaim:
             changes[name] = as_float(value if is_plain else as_number(name, value, finite=False))
         elif kind is int and type(value) not in (bool, int):
             changes[name] = as_count(name, value, least=-np.inf)
-        elif kind is None and isinstance(value, Claim):
+        elif kind is None and Claim in type(value).__mro__:
             changes[name] = _convert(value, as_float)
     return copy_of(claim, **changes)
 

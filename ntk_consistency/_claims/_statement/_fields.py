@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import functools
 import inspect
 import math
 from typing import Any
@@ -40,7 +41,19 @@ def quantified_fields(claim: Claim) -> dict[str, Any]:
 def with_fields(claim: Claim, /, **changes: Any) -> Claim:
     if isinstance(claim, Wrapping):
         return copy_of(claim, claim=with_fields(claim.claim, **changes))
+    if changes.keys() <= vars(claim).keys() == _plainly_stored(type(claim)):
+        return copy_of(claim, **changes)  # a hunt builds thousands, and Equinox's way is slow
     return dataclasses.replace(claim, **changes)
+
+
+@functools.cache
+def _plainly_stored(cls: Any) -> set[str] | None:
+    """The fields, if building the class does nothing but store them."""
+    fields = dataclasses.fields(cls)
+    has_hook = hasattr(cls, "__post_init__") or hasattr(cls, "__check_init__")
+    is_plain = all(field.init and not field.metadata.get("converter") for field in fields)
+    is_plain = is_plain and cls.__dataclass_params__.init and not has_hook
+    return {field.name for field in fields} if is_plain else None
 
 
 def require_field(claim: Claim, name: Any) -> None:
