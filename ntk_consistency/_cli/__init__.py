@@ -3,6 +3,7 @@
 Commands import the library inside their functions, so that `--help` does not load JAX.
 """
 
+import gc
 import os
 import sys
 import traceback
@@ -54,6 +55,7 @@ def main() -> None:
     output = harden("stdout")
     harden("stderr")
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    gc.set_threshold(50_000)  # traces make many objects, and few cycles
     status = _run()
     if status == Status.interrupted:
         _leave_at_once()

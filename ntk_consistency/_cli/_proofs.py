@@ -64,9 +64,9 @@ def remarks_on(finished: Sequence[Finished], *, in_full: bool) -> list[str]:
     ]
     remarks += untestable if in_full else []
     if printed:
-        tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
+        tally = ", ".join(f"{verdict} {counts[verdict]}" for verdict in Verdict if counts[verdict])
         remarks.append(
-            f"As printed, {counts.total()} steps were checked: {tally}. No number can test "
+            f"As printed, {counts.total()} steps were checked ({tally}). No number can test "
             f"{len(untestable)} more.{'' if in_full else ' Name a proof to see its ledger.'}"
         )
     return remarks

@@ -32,7 +32,7 @@ class LemmaA12Proof(Proof):
     false_steps: ClassVar = ("g = f₁ on S", "the worse label")
     untestable: ClassVar = (
         "p₁ and f₁ are measurable",
-        "Lusin's theorem gives g and S",
+        "Lusin's theorem gives g and S, though with sup|g| ≤ sup|f₁| and not |g| ≤ |f₁|",
         "g is uniformly continuous",
         "universal approximation gives Ū∞",
     )

@@ -159,7 +159,7 @@ class LemmaA6Part2Proof(Proof):
 
 
 class LemmaA6Part2Ledger(Proof):
-    """Lemma A.6(2) as one chain from the true supremum to its bound. δ is such that q = 0.1."""
+    """Lemma A.6(2) as one chain, from the largest value found to its bound, at q = 0.1."""
 
     proves: ClassVar = (LemmaA6Part2,)
 

@@ -285,7 +285,7 @@ def _terms_of_a3(m: Any, d: Any, rho: Any, R_V: Any, L: Any) -> tuple[Array, Arr
 
 
 class LemmaA7Part3Ledger(Proof):
-    """Lemma A.7(3) as one chain from the true supremum to its bound. δ is such that q = 0.1."""
+    """Lemma A.7(3) as one chain, from the largest value found to its bound, at q = 0.1."""
 
     proves: ClassVar = (LemmaA7Part3,)
 

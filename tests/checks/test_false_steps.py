@@ -302,23 +302,6 @@ def test_22_averages_the_iterates_one_step_too_early():
     assert repaired <= right < printed
 
 
-@confirms("TheoremA13Proof", "Lemma 2.2 at δ/n gives τₙ")
-def test_a13_no_single_delta_in_lemma_22_gives_both_its_cost_and_its_tau_n():
-    """Unjustified. The paper names no δ/n, which is inferred from the ln n in τ₁."""
-    m, n, delta = 1e30, 1e12, 0.01  # and d = ρ = 1, R = 4, B = 12
-    assert 4 * tau(m, 1, 1, 12, delta / n) <= 2
-
-    def tau_n(delta):
-        return 80 * cover(m, 1, delta) ** 1.5 / sqrt(n)
-
-    def cost(first, second):
-        return 3 * n * first + 16 * second
-
-    assert (tau_n(delta / n), tau_n(delta)) == about(0.1795, 0.1379)
-    assert cost(delta, delta) > 19 * delta
-    assert cost(delta / n, delta) == pytest.approx(19 * delta)
-
-
 def hidden_factors(m, d, rho, R, n=1e12, delta=0.01):
     """Theorem A.13's τ₀ over the argument of Theorem 1.1's Õ, as printed and as repaired."""
     assert 4 * tau(m, d, rho, 3 * R / rho, delta / n) <= 2
@@ -340,16 +323,6 @@ def test_a13_the_hidden_factor_grows_like_r():
     assert (printed, repaired) == about(995.9, 0.998)
     # Theorem 1.1 is unharmed, since the term with R is below τ₁, to which it is added.
     assert 20 * R * sqrt(cover(m, 1, delta)) / m ** (1 / 4) <= 4 * tau(m, 1, rho, R / rho, delta)
-
-
-@confirms("Corollary23Proof", "R is the theorem's")
-def test_23_its_r_lacks_the_theorems_floor_of_four():
-    """Unjustified: two definitions share one letter."""
-    rho, sup_U = (2 ** (40 / 3 * 0.5)) ** (-1 / 8), 1  # at n = 2 and ξ = ½
-    R = max(4, rho, sup_U)
-    assert (sup_U, R) == about(1, 4)
-    # Lemma 2.2 needs R/ρ ≥ ηρ, with η = 4/ρ².
-    assert sup_U / rho < 4 / rho <= R / rho
 
 
 @confirms("Corollary23Proof", "the theorem fails with probability 1/n²")

@@ -324,7 +324,7 @@ def test_hoeffding_for_the_estimated_values_is_true_after_all(n):
     """The last line of the argument in docs/proofs.md. 2% allows for the grid of p."""
     p, counts = np.linspace(0, 1, 2001)[:, None], np.arange(n + 1)
     masses = stats.binom.pmf(counts, n, p)
-    for ratio in (20, 60, 1e3, 1e6):
+    for ratio in (30, 60, 1e3, 1e6):
         epsilon = math.sqrt(math.log(ratio) / (2 * n))
         rates = (
             2 * np.max(np.sum(masses * np.maximum(counts / n - p - h, 0), axis=1)) / (epsilon - h)

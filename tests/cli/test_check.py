@@ -142,3 +142,35 @@ def test_a_second_computation_that_disagrees_exits_with_one(monkeypatch, tmp_pat
         assert "do not trust" in text
         assert "the angle" in text
         assert "its sine" not in text
+
+
+def test_a_proof_of_the_paper_names_its_false_step():
+    result = run("check", "--proofs", "A.12", "--json")
+    printed, repaired = strict_json(result.stdout)["results"]
+    false = sorted(step["name"] for step in printed["steps"] if step["verdict"] == "refuted")
+    assert result.exit_code == 0
+    assert printed["name"].startswith("LemmaA12")
+    assert false == printed["documented_false"] == ["g = f₁ on S", "the worse label"]
+    assert repaired["parameters"]["repaired"] is True
+    assert {step["verdict"] for step in repaired["steps"]} == {"holds"}
+
+
+@pytest.mark.parametrize(
+    ("documented", "remark"),
+    [((), "is false, and is not in the errata"), (("averaging",), "but was not refuted")],
+)
+def test_a_false_step_that_is_not_the_documented_one_fails_the_command(
+    monkeypatch, documented, remark
+):
+    proof = next(x.claim for x in checks.PROOFS if type(x.claim).__name__ == "LemmaA9Proof")
+    monkeypatch.setattr(type(proof), "false_steps", documented)
+    result = run("check", "--proofs", "A.9")
+    assert result.exit_code == 1
+    assert remark in result.stdout
+
+
+def test_proofs_refuse_data(tmp_path):
+    (tmp_path / "rows.csv").write_text("1,0\n-1,1\n")
+    result = run("check", "--proofs", "--data", tmp_path / "rows.csv")
+    assert result.exit_code == 2
+    assert "Leave out --data or --proofs" in result.stderr

@@ -1,6 +1,7 @@
 """The fields that vary, each as some axes of the unit cube."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
@@ -84,7 +85,7 @@ class Points:
     kind: type | None  # `float`, if the field is
     is_static: ClassVar[bool] = False
 
-    @property
+    @functools.cached_property
     def width(self) -> int:
         return self.set._region().size
 
