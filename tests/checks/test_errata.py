@@ -133,6 +133,8 @@ def test_the_lemmas_that_use_a3_survive_its_repair():
         assert proved <= bounds.lemma_a6_part2(R_V=1, log_delta=-L, **sizes).value
         proved = 9 * (1 + halved) ** (1 / 4) / m ** (1 / 6) + epsilon + 2 * lipschitz + cover
         assert proved <= bounds.lemma_a7_part3(R_V=1, log_delta=-L, **sizes).value
+        if (m, d, extra) == (1, 1, 0):  # with the printed 6, which the first term of part 1 proves
+            assert proved - 3 * (1 + halved) ** (1 / 4) == pytest.approx(31.6, abs=0.05)
 
         L = math.log(6) + extra
         halved = L + math.log(2) + d * math.log(m * d * d)

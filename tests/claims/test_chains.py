@@ -163,6 +163,81 @@ def test_equalities_need_no_tolerance_and_notice_a_small_error():
     assert verdicts(result) == ["holds", "holds", "refuted", "refuted"]
 
 
+@pytest.mark.parametrize(
+    ("sides", "verdict"),
+    [
+        (lambda u: (math.exp(60 * u) + 1, math.exp(60 * u)), "inconclusive"),
+        (lambda u: (2.0, 1.0) if u < 0.2 else (1e17, 1e17), "inconclusive"),
+        (lambda u: (math.exp(-25), 0.0), "inconclusive"),
+        (lambda u: (1 + u + 1e-9, 1 + u), "refuted"),
+        (lambda u: ((u + 3) ** 2 - u * u - 6 * u - 9, 0.0), "holds"),
+        (lambda u: ((u - 0.5) ** 2, u * u - u + 0.25), "holds"),
+    ],
+)
+def test_an_equality_that_cannot_be_confirmed_holds_only_within_rounding(sides, verdict):
+    def draw(key):
+        before, after = sides(float(random.uniform(key)))
+        return chain(before).eq(after)
+
+    assert ntk.verify(claim_of(draw, traced=False), method="draws", draws=200).verdict == verdict
+
+
+def test_an_equality_allows_for_what_python_has_rounded():
+    residue = math.log(45) - math.log(5) - math.log(9)
+    steps = {"rounded": chain(residue).eq(0.0), "small": chain(1e-11).eq(0.0)}
+    assert residue != 0
+    assert verdicts(ntk.verify(claim_of(lambda key: steps))) == ["holds", "refuted"]
+
+
+class BaseCase(ntk.Claim):
+    n: int = ntk.every([1, 2, 3, 4])
+    q: float = 0.2
+
+    def bound(self):
+        return ntk.Bound(None, failure_probability=self.q)
+
+    def draw(self, key, bound):
+        u = random.uniform(key)
+        if self.n == 1:
+            return Inequality(u, 0.95)
+        if self.n == 2:
+            return chain(u).eq(u).le(2.0)
+        return chain(u).le(0.97, failure_probability=0.05 * self.n).le(2.0)
+
+
+@pytest.mark.parametrize(("q", "false"), [(0.2, set()), (0.15, {"the union bound"})])
+def test_each_instance_makes_its_own_promises(q, false):
+    result = ntk.verify(BaseCase(q=q))
+    assert false_steps(result) == false
+    assert result.union_bound.lhs[0] == pytest.approx(0.2)
+
+
+def test_a_tolerance_counts_only_where_its_step_applies():
+    def draw(key):
+        u = random.uniform(key)
+        middle, options = jnp.where(u > 0.5, 2.0, 1e12), {"given": u > 0.5, "rtol": 1e-9}
+        endless = jnp.where(u > 0.5, 2.0, jnp.inf)
+        return (
+            chain(u + 1).le(middle, **options).le(endless, rtol=1e-9).le(1 + (u > 0.5), **options)
+        )
+
+    assert false_steps(ntk.verify(claim_of(draw), method="draws")) == {"the conclusion"}
+
+
+def test_a_lemma_about_means_may_use_an_event_and_an_equality():
+    class Third(ntk.Claim):
+        def bound(self):
+            return ntk.Bound(None, in_expectation=True, support=(-1 / 3, 2 / 3))
+
+        def draw(self, key, bound):
+            u = random.uniform(key)
+            clipped = chain(u**2).eq(jnp.minimum(u, 0.99) ** 2, failure_probability=0.1)
+            return clipped.eq(1 / 3, in_expectation=True, support=(-1 / 3, 2 / 3), atol=0.05)
+
+    result = ntk.verify(Third())
+    assert (result.verdict, result.union_bound) == ("holds", None)
+
+
 def test_steps_on_a_good_event_and_between_means():
     def draw(key):
         x = random.normal(key)

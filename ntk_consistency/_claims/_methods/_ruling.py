@@ -8,11 +8,11 @@ import numpy as np
 from ..._precise import Decision
 from .._budgets import CONFIRMING
 from .._program import Instance, Program
-from .._statement import SATISFIED, UNDECIDED, VIOLATED, Inequality, Sides, summary_of
+from .._statement import RESIDUE, SATISFIED, UNDECIDED, VIOLATED, Inequality, Sides, summary_of
 from ._sample import Sample
 
 _MARGIN_AT_ZERO = 1e-9  # against a side of 0, which gives no size, so that 1 is taken
-_UNDERFLOW = 1e-200
+_UNDERFLOW, _LAST_DIGITS = 1e-200, 1e-11
 
 
 class Standing(enum.Enum):
@@ -61,7 +61,8 @@ def ruling_on(
     if is_violated:
         if _survives(program, instance, usual):
             return Ruling(Standing.plain, decision)
-        return Ruling(Standing.satisfied if program.is_equality else Standing.noisy, decision)
+        is_equal = program.is_equality and _is_only_rounding(program, instance, usual)
+        return Ruling(Standing.satisfied if is_equal else Standing.noisy, decision)
     if summary.status == SATISFIED and summary.is_frail and _is_out_of_range(program, instance):
         reason = f"floats underflow or overflow on the way to its sides, and {decision.reason}"
         return Ruling(Standing.doubtful, decision, reason)
@@ -96,6 +97,20 @@ def _survives(program: Program, instance: Instance, usual: float) -> bool:
         other = np.where(run.given, run.lhs - run.rhs, np.nan)
         is_real &= (other == excess) | (abs(other - excess) < program.steadiness * excess)
     return bool(np.any(is_real & (np.isfinite(excess) | bool(runs))))
+
+
+@np.errstate(all="ignore")
+def _is_only_rounding(program: Program, instance: Instance, usual: float) -> bool:
+    """Whether each violated entry misses by its last digits, or by what other rounding changes."""
+    sides = Sides.of_one(instance.drawn)
+    excess = np.where(sides.given, sides.lhs - sides.rhs, -np.inf)
+    share = program.margin if program.narrow_source else _LAST_DIGITS
+    cancelled = np.where((sides.lhs == 0) | (sides.rhs == 0), 1.0, min(usual, 1.0))
+    limit = np.maximum(share * np.minimum(abs(sides.lhs), abs(sides.rhs)), RESIDUE * cancelled)
+    is_explained = excess <= sides.slack + limit
+    for run in _runs_like(sides, program.disturbed(instance)):
+        is_explained |= abs(run.lhs - run.rhs - excess) >= program.steadiness * excess
+    return bool(np.all(is_explained & (excess < np.inf)))
 
 
 @np.errstate(all="ignore")

@@ -1,9 +1,11 @@
 """A proof as many claims, one for each step, which share their traces and their draws."""
 
 import collections
+import dataclasses
 import functools
 import itertools
 import math
+import operator
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, NamedTuple
 
@@ -62,6 +64,11 @@ class Outline(NamedTuple):
     @property
     def kind(self) -> Hashable:
         return self.reads_key and (self.in_expectation, self.has_probability)
+
+    def joined(self, other: "Outline") -> "Outline":
+        """What the step may be in either of two instances."""
+        relation = other.relation if self.relation == "=" else self.relation
+        return Outline(self.chain, relation, *map(operator.or_, self[2:], other[2:]))
 
 
 def _outline(part: Part, step: Step, lemma: Bound) -> Outline:
@@ -159,10 +166,13 @@ class Proof:
 
     Attributes:
         outlines: The parts of every instance that has been seen, in order.
+        is_charged: Whether a step of one spends some of the lemma's failure probability. A lemma
+            about means has none, and pays for a bad event in its terms.
     """
 
     def __init__(self) -> None:
         self.outlines: dict[Part, Outline] = {}
+        self.is_charged = False
         self._forms: dict[Hashable, _TracedForm] = {}
         self._remembered: collections.OrderedDict[Hashable, tuple[Any, int]] = (
             collections.OrderedDict()
@@ -208,19 +218,26 @@ class Proof:
         form, arrays = Variant(claim, lemma).form_and_arrays
         if form not in self._forms:
             self._forms[form] = _TracedForm(claim, lemma, len(arrays))
-            self._note(self._forms[form].outlines)
+            self._note(self._forms[form].outlines, lemma)
         return self._forms[form], arrays
 
     def _by_a_draw(self, claim: Claim, lemma: Bound) -> tuple[dict, dict]:
         with explained(claim), tracing_afresh(), np.errstate(all="ignore"):
             steps = parts_of(claim.draw(key_of(0, 0), lemma.value))
-        self._note(outlines := {part: _outline(part, x, lemma) for part, x in steps.items()})
+        outlines = {part: _outline(part, step, lemma) for part, step in steps.items()}
+        self._note(outlines, lemma)
         return outlines, {part: tuple(_promise_of(part, x, np)) for part, x in steps.items()}
 
-    def _note(self, outlines: Mapping[Part, Outline]) -> None:
+    def _note(self, outlines: Mapping[Part, Outline], lemma: Bound) -> None:
         """The instance with the most steps sets their order."""
         first, second = sorted([self.outlines, outlines], key=len, reverse=True)
-        self.outlines = {**first, **{k: v for k, v in second.items() if k not in first}}
+        self.outlines = {
+            part: first.get(part, outline).joined(outline)
+            for part, outline in {**first, **second}.items()
+        }
+        self.is_charged |= not lemma.in_expectation and any(
+            part.role == Role.step and outline.has_probability for part, outline in outlines.items()
+        )
 
 
 class OneStep(Wrapping):
@@ -242,7 +259,10 @@ class OneStep(Wrapping):
         if (outline := outlines.get(self.part)) is None:
             return Bound(lemma.value, hypotheses={"this instance has the step": False})
         if self.part.role == Role.conclusion:
-            return lemma
+            if lemma.support is None or outline.relation != "=":
+                return lemma
+            widest = max(-lemma.support[0], lemma.support[1])  # of the differences both ways round
+            return dataclasses.replace(lemma, support=(-widest, widest))
         is_sure = not (outline.has_probability or outline.has_support)
         q, *support = _SURE if is_sure else promises()[self.part]
         try:

@@ -127,10 +127,8 @@ class _Steps:
         return self._checking.concluded(self._whole(results))
 
     def _parts(self) -> list[Part]:
-        outlines = self._proof.outlines
-        parts = [part for part in outlines if part.role != Role.terms]
-        is_charged = any(x.role == Role.step and outlines[x].has_probability for x in parts)
-        return parts + [_UNION] * is_charged
+        parts = [part for part in self._proof.outlines if part.role != Role.terms]
+        return parts + [_UNION] * self._proof.is_charged
 
     def _request_for(self, part: Part) -> Request:
         """Only a rate or a mean can be refuted by chance, so those divide `alpha`."""

@@ -31,6 +31,12 @@ def findings_on(result: Result) -> Iterator[str]:
             "The lemma is false, though no step was refuted. A step may promise less than the "
             "Bound does: only a mean, a probability, or a condition that no step is charged for."
         )
+    for n, step in numbered:
+        if step.verdict == Verdict.inconclusive and step.relation == "=" and step.evidence.means:
+            yield _sentence(
+                f"{step_label(n, step.name)} equates two means, which draws can show only to be "
+                "close. Give it an atol or rtol that they can reach."
+            )
     if (union := result.union_bound) is not None and union.verdict == Verdict.refuted:
         digits = 4 if f"{union.lhs[0]:.4g}" != f"{union.rhs[0]:.4g}" else 15
         yield (

@@ -11,7 +11,7 @@ from .._ledger import Line, at_text
 from .._methods import allowed_failures, entry_name
 from .._program import OneStep, Program, Proof, program_of
 from .._result import Result
-from .._statement import Part, Role, checked_bound, for_host
+from .._statement import Part, Role, checked_bound, for_host, tightenings
 
 
 class _Level(NamedTuple):
@@ -40,12 +40,12 @@ def lines_of(
         program = program_of(OneStep(host, proof, terms), **placement)
         values, place = _measured(program, at.seed, at.draws, level)
         sizes = {part.name: values[n : n + 2] for n, part in enumerate(own)}
-        place += at_text(at.values)
+        place += at_text(at.values) + ", before tightening" * bool(tightenings(host))
     return [
         Line(
             name=step.name,
             chain=chain,
-            relation=step.relation,
+            relation=outlines.get(Part(Role.step, step.name), step).relation,
             before=float((pair := sizes.get(step.name, (np.nan, np.nan)))[0]),
             after=float(pair[1]),
             place=place,

@@ -45,6 +45,7 @@ from ._judge import without_witness as without_witness
 from ._judge import worst_of as worst_of
 from ._source import claim_source as claim_source
 from ._steps import CONCLUSION as CONCLUSION
+from ._steps import RESIDUE as RESIDUE
 from ._steps import UNION_BOUND as UNION_BOUND
 from ._steps import Part as Part
 from ._steps import Role as Role

@@ -14,6 +14,7 @@ from ._chain import Chain, Link
 from ._inequality import Inequality, as_arrays, require_inequality
 
 CONCLUSION, UNION_BOUND = "the conclusion", "the union bound"
+RESIDUE = 1e-13  # what floats may leave of numbers near 1 that cancel
 
 
 class Role(enum.IntEnum):
@@ -88,7 +89,8 @@ def _flattened(returned: Any, keys: tuple[str, ...]) -> Iterator[Step]:
         steps = _of_chain(returned)
     elif isinstance(returned, Inequality):
         terms = _terms([require_inequality(returned).lhs, returned.rhs], returned.given)
-        steps = [Step(returned), Step(returned, Role.conclusion), Step(terms, Role.terms)]
+        # Alone, as a base case beside chains, it is the lemma, and has the lemma's promise.
+        steps = [Step(returned, Role.step if keys else Role.conclusion), Step(terms, Role.terms)]
     elif isinstance(returned, Steps):
         steps = returned.steps
     else:
@@ -115,11 +117,8 @@ def _of_chain(chain: Chain) -> list[Step]:
         options = {name: x for name in ("atol", "rtol") if (x := getattr(link, name)) is not None}
         inequality = _between(*pair, link.relation, given=own, witness=chain.witness, **options)
         steps.append(_step(link, inequality, number, len(links)))
-        tolerances += [link.atol] if "atol" in options else []
-        if "rtol" in options:
-            sizes = [jnp.abs(jnp.asarray(term, float)) for term in pair]
-            greater = {"≤": sizes[1], "≥": sizes[0], "=": jnp.maximum(*sizes)}[link.relation]
-            tolerances.append(link.rtol * greater)
+        if options:
+            tolerances.append(jnp.where(own, _tolerance(link, pair), 0.0))
     ends = terms[0], terms[-1], chain.relation
     conclusion = _between(*ends, given=given, witness=chain.witness, atol=sum(tolerances, 0.0))
     return [
@@ -127,6 +126,13 @@ def _of_chain(chain: Chain) -> list[Step]:
         Step(conclusion, Role.conclusion, chain.relation),
         Step(stacked, Role.terms, chain.relation),
     ]
+
+
+def _tolerance(link: Link, pair: tuple[Any, Any]) -> Any:
+    sizes = [jnp.abs(jnp.asarray(term, float)) for term in pair]
+    greater = {"≤": sizes[1], "≥": sizes[0], "=": jnp.maximum(*sizes)}[link.relation]
+    atol, rtol = (0.0 if x is None else x for x in (link.atol, link.rtol))
+    return atol + rtol * jnp.where(jnp.isfinite(greater), greater, 0.0)
 
 
 def _step(link: Link, inequality: Inequality, number: int, length: int) -> Step:
@@ -148,6 +154,9 @@ def _step(link: Link, inequality: Inequality, number: int, length: int) -> Step:
 def _between(before: Any, after: Any, relation: str, **options: Any) -> Inequality:
     if relation != "=":
         return Inequality(*((after, before) if relation == "≥" else (before, after)), **options)
+    if isinstance(before, int | float) and isinstance(after, int | float) and 0 in (before, after):
+        # Python has rounded these already, so high precision cannot tell what was meant.
+        options["atol"] = options.get("atol", 0.0) + RESIDUE
     one_way = as_arrays(Inequality(before, after, **options))
     sides = one_way.lhs, one_way.rhs
     return dataclasses.replace(one_way, lhs=jnp.stack(sides), rhs=jnp.stack(sides[::-1]))
