@@ -84,7 +84,7 @@ class LemmaA11Proof(Proof):
     def _sampling(self) -> dict[str, Any]:
         x, W, a, rho, R = self.x, self.W[:-1], _SIGNS, self.rho, self.R
         other_W, other_a = W.at[0].set(self.W[-1]), a * jnp.array([-1, 1, 1])
-        U, rounding = self._u_bar(W, a), {"atol": 1e-13 * (rho + R)}
+        U, rounding = self._u_bar(W, a), 1e-13 * (rho + R)
 
         def sampled(W: Array, a: Any) -> Array:
             return inner(grad_f(x, W, a, rho), self._u_bar(W, a) - W)
@@ -93,12 +93,12 @@ class LemmaA11Proof(Proof):
         return {
             "the sampled part": chain(sampled(W, a))
             .eq(rho / math.sqrt(_ROWS) * (a * gates(x, W)) @ (U - W) @ x, "∇f, row by row")
-            .eq(terms[:-1].mean(), "the definition of Ū", **rounding),
+            .eq(terms[:-1].mean(), "the definition of Ū", atol=rounding),
             "the initial part": chain(f(x, W, sign_vectors(_ROWS).T, rho).mean()).eq(
                 0.0, "the signs have mean 0"
             ),
             "bounded differences": chain(abs(sampled(W, a) - sampled(other_W, other_a)))
-            .eq(abs(terms[0] - terms[-1]) / _ROWS, "the other rows cancel", **rounding)
+            .eq(abs(terms[0] - terms[-1]) / _ROWS, "the other rows cancel", atol=rounding)
             .le(2 * R * norm(x) / _ROWS, "Cauchy–Schwarz"),
             "Ū is within R/ρ": Inequality(norm(U - W), R / rho, atol=1e-14),
             "the class": chain(f(x, W, a, rho) + sampled(W, a)).eq(

@@ -120,7 +120,8 @@ class LemmaA2Part3Proof(Proof):
         variance = 4 * fourth / m**2 - 4 * second / m + 1  # E(u − 1)², for u = 2‖relu(Wx̃)‖²/m
         deviation = length * (norm(relu(products) * first(m, _LARGEST)) - mean)
         width = length * sqrt(2 * ln(1 / delta))
-        u, close = self.u, {"rtol": 1e-9, "atol": 1e-12}
+        u = self.u
+        close: dict[str, Any] = {"rtol": 1e-9, "atol": 1e-12}
         return {
             "one row": self._one_row(x),
             "the mean from above": chain(length * mean)

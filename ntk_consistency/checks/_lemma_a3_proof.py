@@ -92,10 +92,11 @@ class LemmaA3Proof(Proof):
             "each coordinate is close": Inequality(abs(on_grid - x), epsilon / sqrt(d)),
             "the nearest point is within ε": Inequality(norm(z - x), epsilon),
             "the grid is in the ball": Inequality(norm(z), 1.0),
-            "the first event": chain(at_z(drawn_W, signs(drawn_a))).le(
+            # Outside the ball these may fail too, which is the fault of the step above.
+            "the first event": chain(at_z(drawn_W, signs(drawn_a)), given=norm(z) <= 1).le(
                 r_2, "condition 2 on the grid", failure_probability=size * delta
             ),
-            "the second event": chain(jnp.sum(change(drawn_W) ** 2)).le(
+            "the second event": chain(jnp.sum(change(drawn_W) ** 2), given=norm(z) <= 1).le(
                 local, "Lemma A.5 on the grid", failure_probability=size * delta
             ),
             "any input": chain(abs(h(x)), given=is_good)

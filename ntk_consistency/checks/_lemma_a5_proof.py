@@ -67,7 +67,7 @@ class LemmaA5Proof(Proof):
     def draw(self, key: Array, bound: None) -> dict[str, Any]:
         m, d = jnp.round(self.m), jnp.round(self.d)
         epsilon = 1 / (d * m) if self.repaired else self.epsilon
-        z = self.z_norm * _ROTATION[:, 0]
+        z = self.z_norm * jnp.asarray(_ROTATION[:, 0])
         inputs = in_ball(z + epsilon * in_ball(self.offsets / 4, axis=1), axis=1)
         is_far = self.z_norm > 3 * sqrt(epsilon)
         tau = 4 * sqrt(d * epsilon * ln(e / epsilon))
@@ -139,15 +139,15 @@ class LemmaA5Proof(Proof):
     ) -> dict[str, Any]:
         X, Z, x_perp = norm(x), norm(z), x - z * (x @ z) / (z @ z)
         row = sqrt(2 * d - 2 + 4 * ln(1 / epsilon))
-        rounding = {"atol": 1e-14 * X**2}
+        rounding = 1e-14 * X**2
         return {
             "the length of x": chain(X, given=is_far)
             .ge(2 * sqrt(epsilon), "x is within ε of a large z")
             .ge(2 * epsilon, "ε ≤ 1"),
             "across z": chain(x_perp @ x_perp, given=is_far)
-            .eq(X**2 * (1 - (z @ x / (X * Z)) ** 2), "Pythagoras", **rounding)
-            .le(X**2 * (1 - (1 - 2 * epsilon**2 / X**2) ** 2), "Lemma A.4, squared", **rounding)
-            .eq(4 * epsilon**2 - 4 * epsilon**4 / X**2, "expanding the square", **rounding)
+            .eq(X**2 * (1 - (z @ x / (X * Z)) ** 2), "Pythagoras", atol=rounding)
+            .le(X**2 * (1 - (1 - 2 * epsilon**2 / X**2) ** 2), "Lemma A.4, squared", atol=rounding)
+            .eq(4 * epsilon**2 - 4 * epsilon**4 / X**2, "expanding the square", atol=rounding)
             .le(4 * epsilon**2, "dropping a negative term"),
             "along z": chain(z @ x / Z, given=is_far)
             .ge(X - 2 * epsilon**2 / X, "Lemma A.4")

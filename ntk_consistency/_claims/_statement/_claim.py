@@ -120,7 +120,7 @@ def _convert(claim: AnyClaim, as_float: Callable[[float], Any]) -> AnyClaim:
         elif kind is int and type(value) not in (bool, int):
             changes[name] = as_count(name, value, least=-np.inf)
         elif kind is None and Claim in type(value).__mro__:
-            changes[name] = _convert(value, as_float)
+            changes[name] = _convert(typing.cast(Claim, value), as_float)
     return copy_of(claim, **changes)
 
 
