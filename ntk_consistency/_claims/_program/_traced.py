@@ -45,7 +45,7 @@ from ._variants import Read, Variant, of_variants
 
 _COSTLY_DRAW = 2**26  # entries computed; from here on even one draw repays a full compilation
 _WORK_OF_A_CALL, _DRAWS_OF_A_CALL = 2**25, 2**17  # on a CPU: enough to hide the cost of calling
-_MARGIN = 1e-10
+_MARGIN, _JOINED = 1e-10, 16
 
 
 class _Facts(NamedTuple):
@@ -171,7 +171,11 @@ class TracedProgram(Program):
         is_repeatable = not self._has_search
         if draws is not None and is_small and is_repeatable and is_long_run(self.cost, draws):
             return self._judged_on_the_device(seed, first, self._size(draws, long_run=True))
-        return self._judged_on_the_host(seed, first, self._size(draws))
+        size = self._size(draws)
+        is_shared = len(self._parts) > 1 and is_repeatable and self.mesh is None
+        if draws is not None and is_shared and 1 < size < draws:
+            return self._judged_as_a_step(seed, first, size, min(_JOINED, -(-draws // size)))
+        return self._judged_on_the_host(seed, first, size)
 
     @property
     def _records(self) -> bool:
@@ -218,6 +222,26 @@ class TracedProgram(Program):
             drawn, _ = self._draw(words, inputs, mesh)
             sides = jax.tree.map(np.asarray, collect(without_witness(drawn[self._place]), mesh))
             yield Batch(summarise(sides), sides, functools.partial(fetch, drawn))
+
+    def _judged_as_a_step(self, seed: int, first: int, size: int, joined: int) -> Iterator[Batch]:
+        """Only the sides are kept for the other steps, and in long batches, as each judges them."""
+        run = compiled(draw_batch, quick=self.cost.work < _COSTLY_DRAW, mesh=None)
+
+        def sides_from(start: int) -> list[Inequality]:
+            batches = [
+                run(words, self.inputs, self.trace, self._records)[0]
+                for words in itertools.islice(key_batches(seed, start, size), joined)
+            ]
+            parts = jax.tree.map(lambda *arrays: np.concatenate(arrays), *batches)
+            return [*map(without_witness, parts)]
+
+        def fetch(start: int, place: int) -> Inequality:
+            return self.inequality(seed, start + place)
+
+        for start in itertools.count(first, joined * size):
+            key = self.trace, seed, start, size, joined
+            sides = self._once(key, functools.partial(sides_from, start))[self._place]
+            yield Batch(summarise(sides), sides, functools.partial(fetch, start))
 
     def _judged_on_the_device(self, seed: int, first: int, size: int) -> Iterator[Batch]:
         mesh, run = self.mesh, compiled(judge_batches, quick=False, mesh=self.mesh)
