@@ -2,6 +2,7 @@
 
 import argparse
 import collections
+import itertools
 import statistics
 import time
 
@@ -108,10 +109,10 @@ def sharp(seeds):
     print(f"Sharp steps at alpha = 0.1: {refuted} of {seeds} refuted, where {allowed:.0f} may be.")
 
 
-def repairs(effort):
-    for case in checks.PROOFS:
+def repairs(seeds):
+    for seed, case in itertools.product(range(seeds), checks.PROOFS):
         if case.expected == "holds":
-            result = ntk.falsify(case.claim, effort=effort, progress=False)
+            result = ntk.falsify(case.claim, seed=seed, progress=False)
             print(result.name, case.label, checks.false_steps(result) or "stands", flush=True)
 
 
@@ -120,7 +121,7 @@ def main():
     parser.add_argument("--cost", type=int, default=0, metavar="REPEATS")
     parser.add_argument("--slips", type=int, default=0, metavar="SEEDS")
     parser.add_argument("--sharp", type=int, default=0, metavar="SEEDS")
-    parser.add_argument("--repairs", type=float, default=0, metavar="EFFORT")
+    parser.add_argument("--repairs", type=int, default=0, metavar="SEEDS")
     options = vars(parser.parse_args())
     for run in (cost, slips, sharp, repairs):
         if count := options[run.__name__]:

@@ -17,6 +17,7 @@ from ._result import doubtful_parts as doubtful_parts
 from ._result import figures_of as figures_of
 from ._result import point_of as point_of
 from ._result import rows_of as rows_of
+from ._result import text_of as text_of
 from ._result import worst_sides as worst_sides
 from ._run import request_of as request_of
 from ._statement import Bound as Bound

@@ -72,3 +72,9 @@ def table_of(lines: Sequence[Line], steps: Sequence[tuple[str, float | None]]) -
         )
         rows.append((number, line.name, *step, before, line.relation, after, slack, line.factor))
     return Table(columns, tuple(rows), 0)
+
+
+def without_terms(table: Table) -> Table:
+    left, slack = table.columns.index("left"), table.columns.index("slack")
+    columns, *rows = (row[:left] + row[slack:] for row in (table.columns, *table.rows))
+    return Table(tuple(map(str, columns)), tuple(rows), 0)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ from jaxtyping import Float
 from .._support import FilePath, is_key
 from ..sets import Law
 from ._display import COLOURS, card
-from ._ledger import Line, at_text, step_label, table_of
+from ._ledger import Line, at_text, step_label, table_of, without_terms
 from ._methods import Evidence, Verdict, Witness
 from ._statement import (
     Bound,
@@ -112,12 +113,7 @@ class Result:
         return latex_table(self._ledger_table(), path)
 
     def __repr__(self) -> str:
-        heading, *details = self._lines()
-        if self.steps:
-            details += ["", *text_lines(self._ledger_table(), is_whole=True)]
-        for label, part in doubtful_parts(self):
-            details += ["", _part_heading(label, part), *(f"  {x}" for x in part._lines()[1:])]
-        return "\n".join([heading, *(f"  {line}".rstrip() for line in details)])
+        return text_of(self)
 
     def _repr_html_(self) -> str:
         heading, *details = self._lines()
@@ -138,6 +134,20 @@ class Result:
 
     def _ledger_table(self) -> Table:
         return table_of(self.ledger, [(step.verdict.value, step.looseness) for step in self.steps])
+
+
+def text_of(result: Result, width: float = math.inf) -> str:
+    """Its print. A ledger that is wider than `width` loses its terms, and keeps their gaps."""
+    heading, *details = result._lines()
+    if result.steps:
+        table = result._ledger_table()
+        lines = text_lines(table, is_whole=True)
+        if max(map(len, lines)) + 2 > width:
+            lines = text_lines(without_terms(table), is_whole=True)
+        details += ["", *lines]
+    for label, part in doubtful_parts(result):
+        details += ["", _part_heading(label, part), *(f"  {x}" for x in part._lines()[1:])]
+    return "\n".join([heading, *(f"  {line}".rstrip() for line in details)])
 
 
 def doubtful_parts(result: Result) -> list[tuple[str, Result]]:

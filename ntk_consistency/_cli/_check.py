@@ -208,14 +208,14 @@ def _print_summary(
     finished = batch.finished
     for _, result, is_surprise in finished:
         if with_ledgers and result.steps and not is_surprise:
-            screen.print(f"\n{result}")
+            screen.result(result)
     if any(row.result.steps for row in finished):
         screen.print("")
     for remark in remarks:
         screen.print(remark)
     surprises = [row for row in finished if row.is_surprise]
     for one, result, _ in surprises:
-        screen.print(f"\nExpected '{one.expected}', but got {result}")
+        screen.result(result, f"Expected '{one.expected}', but got ")
     for doubt in doubts:
         screen.print(f"\n{doubt}", style="bold red")
     if finished or remarks:

@@ -124,7 +124,7 @@ def _print_table(screen: Screen, batch: "Batch") -> None:
     )
     for _, result, _ in finished:
         if result.verdict != "inconclusive" or len(finished) == 1:
-            screen.print(f"\n{result}")
+            screen.result(result)
     refuted = sum(row.result.verdict == "refuted" for row in finished)
     errata = refuted - sum(row.is_surprise for row in finished)
     summary = f"{refuted} of {len(finished)} refuted."

@@ -52,6 +52,11 @@ class Screen:
     def print(self, text: Cell, *, style: str | None = None) -> None:
         self.console.print(self._shown(text), style=style)
 
+    def result(self, result: Any, lead: str = "") -> None:
+        from .._claims import text_of
+
+        self.print(f"\n{lead}{text_of(result, self.console.width)}")
+
     def json(self, **fields: Any) -> None:
         """One strict JSON object, with null for what is not finite."""
         text = json.dumps(_strict({"format": 1, **fields}), indent=2, allow_nan=False, default=str)

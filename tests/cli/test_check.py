@@ -164,8 +164,11 @@ def test_a_false_step_that_is_not_the_documented_one_fails_the_command(
 ):
     proof = next(x.claim for x in checks.PROOFS if type(x.claim).__name__ == "LemmaA9Proof")
     monkeypatch.setattr(type(proof), "false_steps", documented)
+    monkeypatch.setenv("COLUMNS", "80")
     result = run("check", "--proofs", "A.9")
     assert result.exit_code == 1
+    rows = [line.split() for line in result.stdout.splitlines()]
+    assert ["step", "verdict", "looseness", "slack", "factor"] in rows  # a ledger that fits
     assert remark in result.stdout
 
 
