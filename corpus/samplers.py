@@ -91,7 +91,7 @@ def both_laws(sample, draws):
     keys = rng.integers(2**32, size=(2, draws, 2), dtype=np.uint32)
 
     def run(keys, z):
-        draw = jax.vmap(lambda key: found.function.trace.draw(key, found.inputs)[0].lhs)
+        draw = jax.vmap(lambda key: found.function.trace.draw(key, found.inputs[:-1])[0][0].lhs)
         moved = jax.vmap(lambda z, words: on_tape(found, z, words))(z, keys[1])
         return draw(random.wrap_key_data(keys[0])), moved
 

@@ -11,6 +11,7 @@ from scipy import stats
 
 import ntk_consistency as ntk
 from corpus.pitfalls import PITFALLS, claim_of
+from ntk_consistency._claims._program import _traced
 from ntk_consistency._interpreter import _compile, _library, _understood
 from ntk_consistency._support import on_cpu
 
@@ -32,7 +33,8 @@ def test_the_verdict_is_right(name):
 
 
 def test_chaos_refutes_nothing_without_exact_arithmetic(monkeypatch):
-    monkeypatch.setattr("ntk_consistency._claims._program._traced.work_of", lambda _: 1e12)
+    monkeypatch.setattr(_traced, "work_of", lambda _: 1e12)
+    monkeypatch.setattr(_traced, "_facts", _traced._facts.__wrapped__)  # which remembers the work
     assert verified("two_forms_of_the_logistic_map").verdict == "inconclusive"
     assert verified("doubling_shrinks_a_long_product").verdict == "inconclusive"
     assert verified("softplus_is_above_twice_its_argument").verdict == "inconclusive"

@@ -8,6 +8,7 @@ from jax import random
 
 import ntk_consistency as ntk
 from corpus.tight_claims import FALSE, TRUE, Stated
+from ntk_consistency._claims._program import _traced
 
 
 @pytest.mark.parametrize("name", ["singular_gram", "variance", "float32_rotation", "multiples"])
@@ -34,7 +35,8 @@ def test_one_part_in_a_billion_refutes(name):
     [(TRUE["large_gram"], "inconclusive"), (FALSE["large_norm"], "refuted")],
 )
 def test_a_draw_that_is_too_large_is_judged_by_noise(statement, verdict, monkeypatch):
-    monkeypatch.setattr("ntk_consistency._claims._program._traced.work_of", lambda _: 1e12)
+    monkeypatch.setattr(_traced, "work_of", lambda _: 1e12)
+    monkeypatch.setattr(_traced, "_facts", _traced._facts.__wrapped__)  # which remembers the work
     result = ntk.verify(Stated(statement), method="draws", draws=8)
     assert (result.verdict.name, result.evidence.confirmed) == (verdict, None)
 
