@@ -21,11 +21,11 @@ from ._lemma_a2 import LemmaA2Part1, LemmaA2Part2, LemmaA2Part3, LemmaA2Part4
 from ._lemma_a3 import LemmaA3
 from ._lemma_a4 import LemmaA4
 from ._lemma_a5 import LemmaA5
-from ._lemma_a5_proof import LemmaA5Ledger
+from ._lemma_a5_proof import LemmaA5Ledger as LemmaA5Ledger
 from ._lemma_a6 import LemmaA6Part1, LemmaA6Part2
-from ._lemma_a6_proof import LemmaA6Part2Ledger
+from ._lemma_a6_proof import LemmaA6Part2Ledger as LemmaA6Part2Ledger
 from ._lemma_a7 import LemmaA7Part1, LemmaA7Part2, LemmaA7Part3, LemmaA7Part4
-from ._lemma_a7_proof import LemmaA7Part3Ledger
+from ._lemma_a7_proof import LemmaA7Part3Ledger as LemmaA7Part3Ledger
 from ._lemma_a8 import LemmaA8
 from ._lemma_a9 import LemmaA9
 from ._lemma_a10 import LemmaA10
@@ -60,14 +60,11 @@ __all__ = [
     "LemmaA3",
     "LemmaA4",
     "LemmaA5",
-    "LemmaA5Ledger",
     "LemmaA6Part1",
     "LemmaA6Part2",
-    "LemmaA6Part2Ledger",
     "LemmaA7Part1",
     "LemmaA7Part2",
     "LemmaA7Part3",
-    "LemmaA7Part3Ledger",
     "LemmaA7Part4",
     "LemmaA8",
     "LemmaA9",

@@ -77,6 +77,6 @@ def _recompute(claim: Any, result: Result) -> Iterator[CrossCheck]:
     yield audit.covers([gap(share * uphill) for share in np.linspace(-1, 1, 9)])
     # No search comes near enough to miss the term for the curvature, which ℓ″ ≤ ¼ limits.
     added = nodes if claim.sign > 0 else rows
-    curvature = added.mass @ gradient_norms(net, added.x) ** 2 / 4
-    upper = gap(0 * slope) + claim.R_V * length(slope) + claim.R_V**2 * curvature / 2
+    curvature = added.mass @ (claim.R_V * gradient_norms(net, added.x)) ** 2 / 4
+    upper = gap(0 * slope) + claim.R_V * length(slope) + curvature / 2
     yield same("the upper value, by its formula", audit.upper, upper, slack=audit.rounding)

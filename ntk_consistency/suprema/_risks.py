@@ -138,8 +138,6 @@ def _generalization_gap(
     lower, best = ascend(gap, origin, radius)
     value, slope = jax.value_and_grad(gap)(origin)
     open_counts = jnp.sum(~inputs.closed_at_start, axis=1, dtype=x.dtype)
-    trace = output_scale(net) ** 2 * dot(
-        jnp.maximum(mass, 0), open_counts * jnp.sum(inputs.x**2, 1)
-    )
-    upper = value + radius * norm(slope) + radius**2 * trace / 8
+    trace = dot(jnp.maximum(mass, 0), open_counts * jnp.sum(inputs.x**2, 1))
+    upper = value + radius * norm(slope) + (radius * output_scale(net) * trace**0.5) ** 2 / 8
     return Supremum(lower, rounded_up(upper, lower, size=1.0), None, moved(net, best))

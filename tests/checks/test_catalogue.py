@@ -39,7 +39,7 @@ def test_instance(case):
     if case.claim.traced:
         with claim_settings():
             program = program_of(case.claim)
-            draw = jax.jit(lambda key: program.trace.draw(key, program.inputs)[0].lhs)
+            draw = jax.jit(lambda key: program.trace.draw(key, program.inputs)[0][0].lhs)
             exported = jax.export.export(draw, platforms=["cuda", "tpu"])(jax.random.key(0))
         assert "callback" not in exported.mlir_module()
 
