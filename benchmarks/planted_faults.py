@@ -142,7 +142,7 @@ FAULTS = (
         "it is measured at ε = 1/m",
         {"return 1 / (self.d * self.m) if self.epsilon": "return 1 / self.m if self.epsilon"},
     ),
-    Fault("A.8", "the upper value has no curvature", {" + radius**2 * trace / 8": ""}),
+    Fault("A.8", "the upper value has no curvature", {"trace**0.5) ** 2 / 8": "trace) * 0"}),
     Fault(
         "Lemma22",
         "training selects the last iterate within the radius",
