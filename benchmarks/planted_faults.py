@@ -53,7 +53,7 @@ FAULTS = (
     Fault(
         "Lemma22 TheoremA13",
         "train's default step is 40/ρ²",
-        {"4 / jax.lax.stop_gradient(net.rho) ** 2": "40 / jax.lax.stop_gradient(net.rho) ** 2"},
+        {"(1 / curvature / net.rho**2)": "(10 / curvature / net.rho**2)"},
     ),
     Fault(
         "Equation21",
