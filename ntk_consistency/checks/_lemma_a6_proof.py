@@ -12,6 +12,7 @@ from .._model import init_network
 from ._lemma_a2_proof import mean_relu_norm
 from ._lemma_a6 import LemmaA6Part1, LemmaA6Part2
 from ._notation import (
+    cost_of_moving,
     decades,
     e,
     f,
@@ -141,14 +142,13 @@ class LemmaA6Part2Proof(Proof):
 
     def _arithmetic(self) -> dict[str, Any]:
         m, d, rho, R_V = jnp.round(self.m), jnp.round(self.d), self.rho, self.R_V
-        epsilon, promised = 1 / (m * d), log_cost(d * ln(m * d**1.5), 3)
+        promised = log_cost(d * ln(m * d**1.5), 3)
         stated = promised - ln(self.q)  # ln(1/δ)
         if self.repaired:
             L, spent = stated + ln(2), log_cost(log_cover(m, d, whole=True), 4) - ln(2)
         else:
             L, spent = stated, log_cost(log_cover(m, d), 3)
-        r_1, r_2 = rho * (sqrt(m) + sqrt(d) + sqrt(2 * L)) * epsilon, rho * (R_V + 2 * L)
-        between_points = 11 * R_V * rho * ((ln(e * d * m) + L) / m) ** (1 / 4)
+        r_1, r_2, between_points = _terms_of_a3(m, d, rho, R_V, L)
         return {
             "the cost of part 1": Inequality(ln(3) - L, ln(3 if self.repaired else 1) - L),
             "the spectral norm and the grid cost q": Inequality(spent, promised),
@@ -156,6 +156,12 @@ class LemmaA6Part2Proof(Proof):
                 r_2 + r_1 + between_points, 18 * R_V * rho * (ln(e * d * m) + stated)
             ),
         }
+
+
+def _terms_of_a3(m: Any, d: Any, rho: Any, R_V: Any, L: Any) -> tuple[Array, Array, Array]:
+    """r₁, r₂ and the term of Lemma A.5, at ε = 1/(dm)."""
+    r_1 = rho * (sqrt(m) + sqrt(d) + sqrt(2 * L)) / (m * d)
+    return r_1, rho * (R_V + 2 * L), cost_of_moving(m, d, rho, R_V, L)
 
 
 class LemmaA6Part2Ledger(Proof):
@@ -175,8 +181,7 @@ class LemmaA6Part2Ledger(Proof):
         m, d, rho, R_V, q = self.m, self.d, self.rho, self.R_V, 0.1
         net = init_network(key, m=m, d=d, rho=rho)
         L = log_cost(log_cover(m, d), 3) - ln(q)
-        r_1, r_2 = rho * (sqrt(m) + sqrt(d) + sqrt(2 * L)) / (m * d), rho * (R_V + 2 * L)
-        between_points = 11 * R_V * rho * ((ln(e * d * m) + L) / m) ** (1 / 4)
+        r_1, r_2, between_points = _terms_of_a3(m, d, rho, R_V, L)
         return (
             chain(suprema.linearized_output(net, radius=R_V).lower)
             .le(suprema.linearized_output(net, radius=0.0).lower + rho * R_V, "‖∇f‖ ≤ ρ")

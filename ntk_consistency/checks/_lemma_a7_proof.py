@@ -15,6 +15,7 @@ from .._model import init_network
 from ..sets import Box
 from ._lemma_a7 import LemmaA7Part1, LemmaA7Part2, LemmaA7Part3, LemmaA7Part4
 from ._notation import (
+    cost_of_moving,
     decades,
     e,
     ell,
@@ -280,7 +281,7 @@ def _terms_of_a3(m: Any, d: Any, rho: Any, R_V: Any, L: Any) -> tuple[Array, Arr
     return (
         2 * rho / (d * m) * (R_V / 2 + sqrt(m) + sqrt(d) + sqrt(2 * L)),
         6 * rho * R_V ** (4 / 3) * (1 + L) ** (1 / 4) / m ** (1 / 6),
-        11 * R_V * rho * ((ln(e * d * m) + L) / m) ** (1 / 4),
+        cost_of_moving(m, d, rho, R_V, L),
     )
 
 

@@ -148,6 +148,11 @@ def log_cost(points: Any, each: int) -> Array:
     return jnp.logaddexp(0.0, math.log(each) + points)
 
 
+def cost_of_moving(m: Any, d: Any, rho: Any, R_V: Any, L: Any) -> Array:
+    """Lemma A.3's last term, for the move from an input to the grid. L = ln(1/δ)."""
+    return 11 * R_V * rho * ((ln(e * d * m) + L) / m) ** (1 / 4)
+
+
 def spectral_norm(W: Any) -> Array:
     """‖W‖₂, for a matrix with two columns."""
     (a, b), (_, c) = W.T @ W

@@ -3,6 +3,7 @@ import html
 import json
 import math
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -18,6 +19,7 @@ from corpus import proofs
 from corpus.pitfalls import claim_of
 from ntk_consistency import Inequality, chain
 from ntk_consistency._claims import figures_of
+from ntk_consistency._claims._statement import with_fields
 from ntk_consistency.checks import false_steps
 
 
@@ -406,3 +408,27 @@ def test_hoeffding_for_the_estimated_values_is_true_after_all(n):
             for h in np.linspace(0, epsilon, 40, endpoint=False)
         )
         assert epsilon >= 1 or 1.02 * min(rates) < 1 / ratio
+
+
+class Converts(ntk.Claim):
+    x: float = eqx.field(converter=abs, default=1.0)
+
+    def draw(self, key, bound):
+        return Inequality(0.0, self.x)
+
+
+class Rejects(ntk.Claim):
+    x: float = 1.0
+
+    def __check_init__(self):
+        if self.x < 0:
+            raise ValueError("x is negative")
+
+    def draw(self, key, bound):
+        return Inequality(0.0, self.x)
+
+
+def test_the_quick_way_to_build_an_instance_skips_no_code_of_the_claims():
+    assert with_fields(Converts(), x=-2.0).x == 2
+    with pytest.raises(ValueError, match="x is negative"):
+        with_fields(Rejects(), x=-2.0)

@@ -240,6 +240,14 @@ class Proof:
         )
 
 
+def _for_the_relation(bound: Bound, relation: str) -> Bound:
+    """An equality is checked both ways round, so its support must hold both differences."""
+    if bound.support is None or relation != "=":
+        return bound
+    widest = max(-bound.support[0], bound.support[1])
+    return dataclasses.replace(bound, support=(-widest, widest))
+
+
 class OneStep(Wrapping):
     """One part of a proof, as a claim of its own."""
 
@@ -259,14 +267,11 @@ class OneStep(Wrapping):
         if (outline := outlines.get(self.part)) is None:
             return Bound(lemma.value, hypotheses={"this instance has the step": False})
         if self.part.role == Role.conclusion:
-            if lemma.support is None or outline.relation != "=":
-                return lemma
-            widest = max(-lemma.support[0], lemma.support[1])  # of the differences both ways round
-            return dataclasses.replace(lemma, support=(-widest, widest))
+            return _for_the_relation(lemma, outline.relation)
         is_sure = not (outline.has_probability or outline.has_support)
         q, *support = _SURE if is_sure else promises()[self.part]
         try:
-            return Bound(
+            own = Bound(
                 lemma.value,
                 failure_probability=q,
                 hypotheses=lemma.hypotheses,
@@ -275,6 +280,7 @@ class OneStep(Wrapping):
             )
         except ValueError as error:
             raise DrawError(ValueError(f"In the step {self.part.name!r}: {error}")) from None
+        return _for_the_relation(own, outline.relation)
 
     def draw(self, key: PRNGKeyArray, bound: Any) -> Inequality:
         """Only an eager claim runs this. A traced one takes `traced_with_others`."""

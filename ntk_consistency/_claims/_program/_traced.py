@@ -229,11 +229,10 @@ class TracedProgram(Program):
 
         def sides_from(start: int) -> list[Inequality]:
             batches = [
-                run(words, self.inputs, self.trace, self._records)[0]
+                [*map(without_witness, run(words, self.inputs, self.trace, self._records)[0])]
                 for words in itertools.islice(key_batches(seed, start, size), joined)
             ]
-            parts = jax.tree.map(lambda *arrays: np.concatenate(arrays), *batches)
-            return [*map(without_witness, parts)]
+            return jax.tree.map(lambda *arrays: np.concatenate(arrays), *batches)
 
         def fetch(start: int, place: int) -> Inequality:
             return self.inequality(seed, start + place)

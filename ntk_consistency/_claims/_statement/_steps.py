@@ -136,9 +136,6 @@ def _tolerance(link: Link, pair: tuple[Any, Any]) -> Any:
 
 
 def _step(link: Link, inequality: Inequality, number: int, length: int) -> Step:
-    support = link.support
-    if support is not None and link.relation == "=":  # of the differences both ways round
-        support = (-(widest := jnp.maximum(-support[0], support[1])), widest)
     return Step(
         inequality,
         relation=link.relation,
@@ -147,7 +144,7 @@ def _step(link: Link, inequality: Inequality, number: int, length: int) -> Step:
         length=length,
         in_expectation=link.in_expectation,
         failure_probability=link.failure_probability,
-        support=support,
+        support=link.support,
     )
 
 
