@@ -25,6 +25,8 @@ from .scripts import SCRIPTS, run_script
 RACES = {
     "wide": races.wide,
     "grid": races.grid,
+    "random": races.random_shapes,
+    "engines": races.engines,
     "plane": races.in_the_plane,
     "sweep": races.sweep_widths,
     "vmap": races.under_vmap,
@@ -49,7 +51,7 @@ class Size:
 
     @property
     def repeats(self):
-        return 1 if self.quick else 3
+        return 1 if self.quick else 5
 
 
 def machine():
@@ -102,7 +104,7 @@ def run_race(report, name, dtype, size):
 
 def run_tests():
     """In one process, since an accelerator is not shared well, and before this one claims it."""
-    command = [sys.executable, "-m", "pytest", "-n0"]
+    command = [sys.executable, "-m", "pytest", "-n0", "-m", ""]
     return subprocess.run(command, cwd=Path(__file__).parents[1], check=False).returncode
 
 

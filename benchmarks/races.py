@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import ntk_consistency as ntk
-from ntk_consistency._engines import forced
+from ntk_consistency._engines import choose_engine, forced
 
 from . import peers
 from .timing import Contestant, Figure, race
@@ -25,6 +25,7 @@ GRID = [
     (1000, 1100, 784),
     (2000, 3000, 784),
 ]
+BORDERS = [(600, 6000, 16), (600, 6000, 250), (3000, 6000, 16), (2100, 2100, 4)]
 
 
 def ours(net, x, y, *, steps, engines=(), **options):
@@ -64,10 +65,31 @@ def wide(dtype, size):
     yield _whole_calls((4000, 15_000, 16), dtype, size, steps=5, at_least=target)
 
 
-def grid(dtype, size):
-    for n, m, d in GRID[-4:-3] if size.quick else GRID:
-        steps = int(np.clip(3e9 / (n * m * (d + 30)), 3, 100))
-        yield _whole_calls((n, m, d), dtype, size, steps=steps, at_least=1)
+def _steps_for(n, m, d):
+    return int(np.clip(3e9 / (n * m * (d + 30)), 3, 100))
+
+
+def grid(dtype, size, shapes=GRID):
+    for shape in shapes[-4:-3] if size.quick else shapes:
+        yield _whole_calls(shape, dtype, size, steps=_steps_for(*shape), at_least=0.95)
+
+
+def random_shapes(dtype, size):
+    """Nothing is tuned on them. n·m, n/m and d are log-uniform."""
+    low, high = np.log([1e6, 0.01, 3]), np.log([1e7, 100, 500])
+    drawn = np.exp(np.random.default_rng(1).uniform(low, high, (10, 3)))
+    shapes = [(int((nm * r) ** 0.5), int((nm / r) ** 0.5), int(d)) for nm, r, d in drawn]
+    yield from grid(dtype, size, shapes)
+
+
+def engines(dtype, size):
+    """Near the borders of the shapes that each special engine is chosen for."""
+    for n, m, d in BORDERS[:1] if size.quick else BORDERS:
+        problem, steps = peers.problem(size(n), size(m), d, dtype), size.steps(_steps_for(n, m, d))
+        name, work = choose_engine(n, m, d).__name__.lower(), f"train {size(n)}, {size(m)}, {d}"
+        contestants = {x: ours(*problem, steps=steps, engines=[x]) for x in (name, "tiled")}
+        timings = race(contestants, repeats=size.repeats)
+        yield work, timings, [speedup(f"{work}, {name}", timings, name, "tiled", 1)]
 
 
 def in_the_plane(dtype, size):

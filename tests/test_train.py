@@ -99,6 +99,14 @@ def test_an_overflow_is_reported_and_never_selected(problem):
     assert run.best_step == 0
 
 
+@pytest.mark.parametrize("scale", [1e-200, 1.0, 1e200])
+def test_a_distance_whose_square_no_float_holds(scale):
+    net, (x, y) = plain.network(**NET, moved=0.1), plain.sample(7, 3)
+    scaled = eqx.tree_at(lambda net: net.displacement, net, scale * net.displacement)
+    distances = ntk.train(scaled, x, y, steps=1, step_size=0.0).distances
+    assert_allclose(distances, scale * np.linalg.norm(net.displacement), rtol=1e-12)
+
+
 def test_stopping_at_the_radius_with_progress(problem, capsys):
     net, x, y = problem
     risks, path = plain.descend(net, x, y, 40)

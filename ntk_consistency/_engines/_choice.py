@@ -6,7 +6,7 @@ from ._engine import Engine
 from ._forced import forced_names
 from ._packed import Packed
 from ._sweep import Sweep
-from ._tiled import Tiled, least_height
+from ._tiled import Tiled
 from ._unrolled import Unrolled
 
 _ENGINES = {"tiled": Tiled, "packed": Packed, "unrolled": Unrolled, "sweep": Sweep}
@@ -24,7 +24,7 @@ def choose_engine(n: int, m: int, d: int) -> type[Engine]:
         return Tiled
     if d <= SHALLOW:
         # Tiles in the cache beat the unrolled loop, but smaller runs are often many under vmap.
-        fills_a_tile = 2**19 < n * m <= 2**21
+        fills_a_tile = 2**19 < n * m <= 2**22
         return Unrolled if min(n, m) >= 32 and not fills_a_tile else Tiled
-    # Tiles of units, and tables of subset sums, pay once a tile of all the units leaves the cache.
-    return Packed if n >= 256 and min(n, least_height(d)) * m > 2**22 else Tiled
+    # Enough examples to fill its tiles, enough work to repay a table, and a table that is cached.
+    return Packed if n >= 512 and m >= 6000 and 16 <= d <= 256 else Tiled

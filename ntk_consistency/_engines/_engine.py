@@ -36,10 +36,20 @@ class Units(NamedTuple):
         return self.weights if self.frozen_gates is None else self.frozen_gates
 
 
+def shareable(length: int) -> int:
+    """Rounded up. On a CPU, XLA vectorises no loop whose first axis its threads share unevenly."""
+    multiple = 8 if length >= 256 else 2 if length >= 32 else 1
+    return -(-length // multiple) * multiple
+
+
 class Engine(eqx.Module):
     """A sample, arranged once for many steps."""
 
     sample: Sample
+
+    def prefers_rows(self, m: int) -> bool:
+        """Whether it transposes m units into rows. A loop that stores them so pays for neither."""
+        return False
 
     def __call__(
         self, units: Units, axes: Axes, needs_gradient: Bool[Array, ""], slopes: Slopes

@@ -1,74 +1,103 @@
 """The engine for any dimension and device: one pass over tiles of examples, with every unit."""
 
+import functools
+import operator
+
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from .._model import closed_gates, preactivations
 from .._support import dot, even_tile, join, on_cpu, scan, split, tile_entries
-from ._engine import Axes, Engine, Sample, Slopes, Units, summed
+from ._engine import Axes, Engine, Sample, Slopes, Units, shareable, summed
 
 # On a CPU: small enough to stay in the last cache, and large enough to share among threads.
-_TILE_BYTES = 2**22
-_WORTH_A_BRANCH = 2**26  # multiply-adds: the last iterate needs no gradient, but a branch compiles
-_DEEP = 64  # from this dimension, transposing the weights at each step costs more than it gains
-
-
-def least_height(d: int) -> int:
-    """Each tile reads and writes all d·m sums, so it needs more than d rows to repay that."""
-    return max(32, 4 * d)
+_TILE_BYTES = 2**23
+_LARGE = 2**19  # activations in a tile: below this, a branch or a fold only adds to compiling
 
 
 class Tiled(Engine):
+    def prefers_rows(self, m: int) -> bool:
+        # On a CPU the gradient's product is faster so, unless its result is small, or its rows
+        # are shallow and in float32: there XLA has a faster kernel for xᵀ·gated.
+        x = self.sample.x
+        return on_cpu() and m >= 256 and (x.shape[1] >= 48 or x.dtype != jnp.float32)
+
     def evaluate(
         self, units: Units, axes: Axes, needs_gradient: Bool[Array, ""], slopes: Slopes
     ) -> tuple[Float[Array, " n"], Float[Array, "d m"]]:
-        (n, d), m = self.sample.x.shape, len(units.coefficients)
-        height = self._tile_height(m)
-        units_first = on_cpu() and d >= _DEEP  # so activations are m×height
-        if units_first:  # outside the branches, where XLA cancels it against the caller's
+        n, m = len(self.sample.y), len(units.coefficients)
+        height, in_rows = self._tile_height(m), self.prefers_rows(m)
+        height = height if in_rows else shareable(height)
+        if in_rows:  # outside the loop, where XLA cancels it against the caller's
             units = jax.tree.map(jnp.transpose, units)
+        zeros = jnp.zeros_like(units.weights)
 
-        def forward(x: Array, columns: Array) -> tuple[Array, Array]:
-            def factors(weights: Array) -> tuple[Array, Array]:
-                return (weights, columns) if units_first else (x, weights)
+        def visit(sums: Array, tile: Sample) -> tuple[Array, Array]:
+            logits, closed = forward(units, tile.x, in_rows=in_rows)
+            logits = summed(logits, axes)
+            pulls = slopes(logits, tile.y, tile.weight)
+            # These wait for the logits, so they can overwrite the preactivations.
+            gated = jnp.where(closed, 0, pulls if in_rows else pulls[:, None])
 
-            closed = closed_gates(*factors(units.gates))
-            inputs = preactivations(*factors(units.weights))
-            # With a mask in place of the maximum, a step is a third slower.
-            is_frozen = units.frozen_gates is not None
-            hidden = jnp.where(closed, 0, inputs) if is_frozen else jnp.maximum(inputs, 0)
-            logits = (
-                dot(units.coefficients, hidden) if units_first else dot(hidden, units.coefficients)
-            )
-            return summed(logits, axes), closed
+            def product() -> Array:
+                return dot(gated, tile.x) if in_rows else dot(tile.x.T, gated)
 
-        def visit(sums: Array, tile_and_columns: tuple[Sample, Array]) -> tuple[Array, Array]:
-            (x, y, weight), columns = tile_and_columns
-            logits, closed = forward(x, columns)
-            gates, pulls = jnp.where(closed, 0, jnp.ones((), x.dtype)), slopes(logits, y, weight)
-            more = dot(gates, x * pulls[:, None]) if units_first else dot(columns * pulls, gates)
-            return sums + more, logits
-
-        def both_passes() -> tuple[Array, Array]:
-            return scan(visit, zeros, (tiles, columns))
-
-        def forward_only() -> tuple[Array, Array]:
-            return scan(lambda sums, tile: (sums, forward(*tile)[0]), zeros, (tiles.x, columns))
+            if gated.size < _LARGE:
+                return sums + product(), logits
+            return sums + jax.lax.cond(needs_gradient, product, lambda: zeros), logits
 
         tiles = jax.tree.map(lambda leaf: split(leaf, height), self.sample)
-        # XLA's fastest products on a CPU take no transposed left side, so transpose beforehand.
-        columns = tiles.x.swapaxes(1, 2)
-        zeros = jnp.zeros_like(units.weights)
-        if n * zeros.size < _WORTH_A_BRANCH:
-            sums, logits = both_passes()
-        else:
-            sums, logits = jax.lax.cond(needs_gradient, both_passes, forward_only)
-        return join(logits, n), (sums.T if units_first else sums) * units.coefficients
+        sums, logits = scan(visit, zeros, tiles)
+        scaled = (sums * units.coefficients[:, None]).T if in_rows else sums * units.coefficients
+        return join(logits, n), scaled
 
     def _tile_height(self, m: int) -> int:
         x = self.sample.x
         n, d = x.shape
         if not on_cpu():
             return even_tile(n, max(8, tile_entries() // m))
-        return even_tile(n, max(least_height(d), _TILE_BYTES // (m * x.dtype.itemsize)))
+        # A tile copies its d·height inputs and adds to all d·m sums, so both sides must exceed d.
+        if m <= 4 * d:
+            return n
+        return even_tile(n, max(32, 4 * d, _TILE_BYTES // (m * x.dtype.itemsize)))
+
+
+def forward(
+    units: Units, x: Float[Array, "n d"], *, in_rows: bool
+) -> tuple[Float[Array, " n"], Bool[Array, "n m"] | Bool[Array, "m n"]]:
+    """The logits and the closed gates. If `in_rows`, a unit is a row of `units` and of those."""
+
+    def factors(weights: Array) -> tuple[Array, Array]:
+        return (weights, x.T) if in_rows else (x, weights)
+
+    closed = closed_gates(*factors(units.gates))
+    inputs = preactivations(*factors(units.weights))
+    m, axis = len(units.coefficients), 0 if in_rows else 1
+
+    def total(terms: Array, coefficients: Array) -> Array:
+        return dot(coefficients, terms) if in_rows else dot(terms, coefficients)
+
+    def hidden(start: int, stop: int) -> Array:
+        def part(array: Array) -> Array:
+            return jax.lax.slice_in_dim(array, start, stop, axis=axis)
+
+        if units.frozen_gates is None:  # a maximum is faster than a mask
+            return jnp.maximum(part(inputs), 0)
+        return jnp.where(part(closed), 0, part(inputs))
+
+    folds = min(8, m // 24)
+    if not on_cpu() or inputs.size < _LARGE or folds < 2:
+        return total(hidden(0, m), units.coefficients), closed
+
+    # A product with a vector needs the activations stored, and reads them in one thread. Adding up
+    # slices of them first is one parallel loop, which stores only a fraction.
+    size = shareable(-(-m // folds))
+
+    def terms(first: int) -> Array:
+        start = min(first, m - size)  # the last slice overlaps, so the activations are not padded
+        coefficients = jnp.pad(units.coefficients[first : start + size], (first - start, 0))
+        return hidden(start, start + size) * jnp.expand_dims(coefficients, 1 - axis)
+
+    folded = functools.reduce(operator.add, map(terms, range(0, m, size)))
+    return total(folded, jnp.ones(size, x.dtype)), closed

@@ -11,7 +11,7 @@ from jaxtyping import Array, Bool, Float
 
 from .._model import inner, is_closed
 from .._support import computed_once, even_tile, scan, split
-from ._engine import Axes, Engine, Slopes, Units, summed
+from ._engine import Axes, Engine, Slopes, Units, shareable, summed
 
 _TERMS = 16
 
@@ -21,7 +21,7 @@ class Unrolled(Engine):
         self, units: Units, axes: Axes, needs_gradient: Bool[Array, ""], slopes: Slopes
     ) -> tuple[Float[Array, " n"], Float[Array, "d m"]]:
         x, y, weight = self.sample
-        logits = summed(_logits(x, units), axes)
+        logits = summed(_logits(split(x, shareable(len(x)))[0], units)[: len(x)], axes)
         pulls = x * slopes(logits, y, weight)[:, None]
         sums = jax.lax.cond(
             needs_gradient, lambda: _gated_sums(x, pulls, units.gates), lambda: units.gates

@@ -28,7 +28,7 @@ def computed_once(array: Array) -> Array:
     XLA on a CPU copies cheap operations into every consumer, however long their chain, and drops
     optimization barriers before it does. It never copies a division.
     """
-    return array / jnp.where(jnp.isnan(array), array, 1)
+    return array / jax.lax.stop_gradient(jnp.where(jnp.isnan(array), array, 1))
 
 
 def safe_sqrt(value: Float[Array, "*shape"]) -> Float[Array, "*shape"]:

@@ -52,11 +52,14 @@ class DualDescent(Descent):
         memory = shift, squared_norm, self.kernel.first_memory(shift)
         return State(jnp.zeros_like(shift), distance, memory)
 
-    def step(self, state: State, goes_on: Bool[Array, ""]) -> tuple[Float[Array, ""], State]:
+    def step(self, state: State, goes_on: Bool[Array, ""]) -> tuple[Array, PyTree, PyTree]:
         shift, squared_norm, memory = state.memory
         logits, rates = self.logits_at_origin + shift, self.step_size * self.weight
         change, move, memory = dual_step(self.kernel, self.y, rates, logits, memory, goes_on)
         squared_norm += dot(change, 2 * shift + move)
-        distance = safe_sqrt(squared_norm) / self.norm_per_distance
-        following = State(state.point + change, distance, (shift + move, squared_norm, memory))
-        return dot(self.weight, loss(self.y * logits)), following
+        risk = dot(self.weight, loss(self.y * logits))
+        return risk, state.point + change, (shift + move, squared_norm, memory)
+
+    def distance(self, point: PyTree, memory: PyTree) -> Float[Array, ""]:
+        _, squared_norm, _ = memory
+        return safe_sqrt(squared_norm) / self.norm_per_distance

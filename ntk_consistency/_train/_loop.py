@@ -1,6 +1,7 @@
 """The loop that every descent shares: it records, selects the best iterate, and stops."""
 
 import abc
+import functools
 import time
 from collections.abc import Callable
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -51,8 +52,11 @@ class Descent(eqx.Module):
     def start(self) -> State: ...
 
     @abc.abstractmethod
-    def step(self, state: State, goes_on: Bool[Array, ""]) -> tuple[Float[Array, ""], State]:
-        """The risk at `state`, and the next state, which may be anything unless `goes_on`."""
+    def step(self, state: State, goes_on: Bool[Array, ""]) -> tuple[Array, PyTree, PyTree]:
+        """The risk at `state`, and the next point and memory, which are needed if `goes_on`."""
+
+    @abc.abstractmethod
+    def distance(self, point: PyTree, memory: PyTree) -> Float[Array, ""]: ...
 
     @abc.abstractmethod
     def iterate(self, point: PyTree, distance: Float[Array, ""]) -> Any: ...
@@ -107,16 +111,21 @@ def _first_carry(descent: Descent) -> _Carry:
 def _visit(descent: Descent, plan: Plan, carry: _Carry) -> tuple[_Carry, PyTree]:
     """Record the current iterate, then move to the next unless this one is the last."""
     state, goes_on = carry.state, carry.step < min(plan.steps, 2**31 - 1)
-    risk, following = descent.step(state, goes_on)
+    risk, point, memory = descent.step(state, goes_on)
     monitored = None
     if plan.monitor is not None:
         monitored = _Monitored(plan.monitor(descent.iterate(state.point, state.distance)))
     improves = (state.distance <= plan.radius) & (risk < carry.best.risk)
-    best = _where(improves, _Best(state.point, state.distance, risk, carry.step), carry.best)
+    present = _Best(state.point, state.distance, risk, carry.step)
+    best = jax.lax.cond(improves, lambda: present, lambda: carry.best)
+    # Always true. It makes the move wait for the copy above, so that XLA can move in place.
+    goes_on &= best.step >= 0
+    point = _where(goes_on, point, state.point)
+    distance = jnp.where(goes_on, descent.distance(point, memory), state.distance)
     if plan.stop_at_radius:
-        goes_on &= ~(following.distance > plan.radius)
-    point, distance = _where(goes_on, following[:2], state[:2])
-    carry = _Carry(State(point, distance, following.memory), best, carry.step + 1, ~goes_on)
+        goes_on &= ~(distance > plan.radius)
+        point, distance = _where(goes_on, (point, distance), state[:2])
+    carry = _Carry(State(point, distance, memory), best, carry.step + 1, ~goes_on)
     return carry, (risk, state.distance, monitored)
 
 
@@ -142,8 +151,13 @@ def _finish(descent: Descent, carry: _Carry, records: PyTree) -> Run:
     )
 
 
+@functools.cache  # wrapping anew takes as long as a small run
+def _jit(function: Callable[..., Any]) -> Callable[..., Any]:
+    return eqx.filter_jit(function)
+
+
 def _compiled(function: Callable[..., Any], plan: Plan) -> Callable[..., Any]:
-    return retraced(function) if plan.calls_users_code else eqx.filter_jit(function)
+    return retraced(function) if plan.calls_users_code else _jit(function)
 
 
 def run_at_once(build: Callable[..., Descent], arguments: tuple, plan: Plan) -> Run:
@@ -183,7 +197,7 @@ def _visit_chunk(
 def _chunk_visitor(descent: Descent, plan: Plan, first: _Carry) -> Callable[..., Any]:
     """`_visit_chunk` as a function of the carry and the length, traced at most once a run."""
     if not plan.calls_users_code:
-        return lambda carry, length: eqx.filter_jit(_visit_chunk)(carry, length, descent, plan)
+        return lambda carry, length: _jit(_visit_chunk)(carry, length, descent, plan)
     changing = first, np.zeros((), np.int32)
     graph, inputs, rebuild = trace_anew(_visit_chunk, *changing, descent, plan)
     fixed, compiled = inputs[len(jax.tree.leaves(changing)) :], jax.jit(graph)

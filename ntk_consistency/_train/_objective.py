@@ -9,10 +9,11 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array, Bool, Float, PyTree
 
-from .._engines import Engine, Sample, Units
+from .._engines import Engine, Sample, Units, shareable
 from .._model import (
     Linearized,
     Model,
@@ -26,7 +27,16 @@ from .._model import (
     unchecked_copy,
 )
 from .._model import loss as logistic_loss
-from .._support import dot, first_line, is_traced, moving_mask, norm, parameter_mask
+from .._support import (
+    dot,
+    first_line,
+    is_traced,
+    moving_mask,
+    norm,
+    parameter_mask,
+    safe_sqrt,
+    split,
+)
 
 Loss = Callable[[Array, Array], Any]
 Scalar = Float[Array, ""]
@@ -62,9 +72,9 @@ class Objective(eqx.Module):
     def evaluate(self, point: PyTree, needs_gradient: Bool[Array, ""]) -> tuple[Scalar, PyTree]:
         """The risk, and its gradient, which may be anything unless `needs_gradient`."""
 
-    def allowed(self, updates: PyTree) -> PyTree:
-        """The updates, without those of arrays that are held fixed."""
-        return updates
+    @abc.abstractmethod
+    def moved(self, point: PyTree, updates: PyTree) -> PyTree:
+        """The point after `updates`, which are shaped like the weights, as the gradient is."""
 
     def _weighted_loss(self, logits: Array, y: Array, weight: Array) -> Scalar:
         losses = logistic_loss(y * logits) if self.loss is None else self.loss(logits, y)
@@ -86,9 +96,10 @@ class ModelObjective(Objective):
     def weights(self, point: PyTree) -> PyTree:
         return parameter_values(eqx.combine(point, self.model))
 
-    def allowed(self, updates: PyTree) -> PyTree:
+    def moved(self, point: PyTree, updates: PyTree) -> PyTree:
         moves = eqx.filter(moving_mask(self.model, self.sample.x[0]), parameter_mask(self.model))
-        return jax.tree.map(lambda u, is_free: u if is_free else jnp.zeros_like(u), updates, moves)
+        allowed = jax.tree.map(lambda u, free: u if free else jnp.zeros_like(u), updates, moves)
+        return optax.apply_updates(point, allowed)
 
     def iterate(self, point: PyTree) -> Model:
         model = eqx.combine(point, split_model(self.model)[1])
@@ -125,13 +136,19 @@ class ModelObjective(Objective):
 
 
 class NetworkObjective(Objective):
-    """The paper's network. Its point is the displacement, and a mesh shares out the units."""
+    """The paper's network. Its point is the displacement, and a mesh shares out the units.
+
+    The point and the origin are stored as the engine prefers, m×d or d×m, since a transpose can
+    take as long as one of a step's products.
+    """
 
     net: Network
     sample: Sample
     engine: Engine
     batch_engine: type[Engine]
     coefficients: Float[Array, " padded"]
+    origin: Array
+    in_rows: bool = eqx.field(static=True)
     loss: Loss | None
     mesh: Mesh | None
 
@@ -148,36 +165,50 @@ class NetworkObjective(Objective):
         self.sample, self.loss, self.mesh = sample, loss, mesh
         coefficients = jax.lax.stop_gradient(net.signs) * output_scale(net)
         self.coefficients = self._padded_units(coefficients)
+        self.in_rows = self.engine.prefers_rows(len(coefficients) // (mesh.size if mesh else 1))
+        self.origin = self._turned(jax.lax.stop_gradient(net.init_weights))
 
-    def start(self) -> Float[Array, "m d"]:
-        return self._spread(jnp.asarray(self.net.displacement))
+    def start(self) -> Array:
+        return self._turned(self._spread(jnp.asarray(self.net.displacement)))
+
+    def moved(self, point: Array, updates: Float[Array, "m d"]) -> Array:
+        return (point + self._turned(updates)).astype(point.dtype)
 
     def weights(self, point: Array) -> Float[Array, "m d"]:
         return self.iterate(point).weights
 
     def iterate(self, point: Array) -> Network:
-        return unchecked_copy(self.net, displacement=point)
+        return unchecked_copy(self.net, displacement=self._turned(point))
 
     def distance(self, point: Array) -> Scalar:
-        return norm(point)
+        # `norm` takes two passes, to guard against an overflow or underflow that is rare.
+        squares, limits = jnp.sum(point * point), jnp.finfo(point.dtype)
+        is_safe = (squares < limits.max) & (squares > point.size * float(limits.tiny / limits.eps))
+        return jax.lax.cond(is_safe, lambda: safe_sqrt(squares), lambda: norm(point))
 
     def on(self, batch: Sample) -> Self:
-        engines = self.batch_engine, self.batch_engine
-        return type(self)(self.net, batch, self.loss, *engines, self.mesh)
+        parts = batch, self.batch_engine(batch)
+        return eqx.tree_at(lambda objective: (objective.sample, objective.engine), self, parts)
 
     def risk(self, point: Array) -> Scalar:
         x, y, weight = self.sample
         return self._weighted_loss(self.iterate(point)(x), y, weight)
 
     def evaluate(self, point: Array, needs_gradient: Bool[Array, ""]) -> tuple[Scalar, Array]:
-        origin = jax.lax.stop_gradient(self.net.init_weights)
-        gates = self._padded_units(origin).T if self.net.frozen else None
-        units = Units(self.coefficients, self._padded_units(origin + point).T, gates)
+        def columns(stored: Array) -> Float[Array, "d padded"]:
+            return self._padded_units(self._turned(stored)).T
+
+        gates = columns(self.origin) if self.net.frozen else None
+        units = Units(self.coefficients, columns(self.origin + point), gates)
         logits, gradient = self._run_engine(units, needs_gradient)
         _, y, weight = self.engine.sample  # an engine may reorder it
         risk = self._weighted_loss(logits, y, weight)
         # The padding is cut off, or an optimizer would move it and count it in its norms.
-        return risk, self._spread(gradient.T[: len(point)])
+        return risk, self._spread(gradient.T[: len(self.net.signs)])
+
+    def _turned(self, array: Array) -> Array:
+        """From m×d to the stored layout, or back."""
+        return array if self.in_rows else array.T
 
     def _slopes(self, logits: Array, y: Array, weight: Array) -> Array:
         if self.loss is None:
@@ -205,8 +236,10 @@ class NetworkObjective(Objective):
         )(self.engine, units, needs_gradient)
 
     def _padded_units(self, array: Array) -> Array:
-        """Units of coefficient 0 are added, until the devices divide their number."""
-        return array if self.mesh is None else self._spread(_padded(array, self.mesh, "constant"))
+        """Units of coefficient 0 are added, until devices or threads divide their number."""
+        if self.mesh is None:
+            return split(array, shareable(len(array)))[0]
+        return self._spread(_padded(array, self.mesh, "constant"))
 
     def _spread(self, array: Array) -> Array:
         if self.mesh is None:

@@ -5,7 +5,6 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import optax
 from jaxtyping import Array, Bool, Float, PyTree
 
 from ._batches import Batches
@@ -36,7 +35,7 @@ class PrimalDescent(Descent):
         memory = self.optimizer.start(self.objective.weights(point))
         return State(point, self.objective.distance(point), (memory, place))
 
-    def step(self, state: State, goes_on: Bool[Array, ""]) -> tuple[Float[Array, ""], State]:
+    def step(self, state: State, goes_on: Bool[Array, ""]) -> tuple[Array, PyTree, PyTree]:
         memory, place = state.memory
         if self.batches is None:
             followed = self.objective
@@ -50,14 +49,15 @@ class PrimalDescent(Descent):
         weights = self.objective.weights(state.point)
 
         def risk_at(trial: PyTree) -> Float[Array, ""]:
-            return followed.risk(
-                jax.tree.map(lambda p, t, w: p + (t - w), state.point, trial, weights)
-            )
+            updates = jax.tree.map(jnp.subtract, trial, weights)
+            return followed.risk(self.objective.moved(state.point, updates))
 
         # The point takes the update, as the weights would round a small one away.
         updates, memory = self.optimizer.step(weights, memory, risk_at, followed_risk, gradient)
-        point = optax.apply_updates(state.point, self.objective.allowed(updates))
-        return risk, State(point, self.objective.distance(point), (memory, place))
+        return risk, self.objective.moved(state.point, updates), (memory, place)
+
+    def distance(self, point: PyTree, memory: PyTree) -> Float[Array, ""]:
+        return self.objective.distance(point)
 
     def iterate(self, point: PyTree, distance: Float[Array, ""]) -> Any:
         return self.objective.iterate(point)

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 from jax.sharding import Mesh
-from jaxtyping import Array, PRNGKeyArray, PyTree
+from jaxtyping import PRNGKeyArray, PyTree
 
 from .._engines import Sample, choose_engine
 from .._model import (
@@ -104,7 +104,8 @@ def train(
     if loss is not None:
         require_loss(loss, sample)
     plan = as_plan(steps, radius, stop_at_radius, monitor, dtype)
-    step_size = _default_step_size(net, x, loss, sample.y) if step_size is None else step_size
+    if step_size is None:
+        step_size = _default_step_size(net, x, sample, loss)
     stepper = as_optimizer(optimizer, step_size, dtype)
     batches, mesh = _as_batches(batch_size, key, len(rows)), as_mesh(mesh)
     if isinstance(net, Network):
@@ -154,14 +155,15 @@ def _for_model(
     return model, sample, loss, frozen and not isinstance(model, Linearized), mesh
 
 
-def _default_step_size(net: Any, x: Any, loss: Loss | None, y: Array) -> Any:
+def _default_step_size(net: Any, x: Any, sample: Sample, loss: Loss | None) -> Any:
     if not isinstance(net, Network):
         raise ValueError(
             f"The paper's step size, 4/ρ², is for its own network, so a {type(net).__name__} needs "
             "one. Pass step_size=, as a number or an Optax schedule."
         )
-    require_unit_ball("x", as_rows("x", x), otherwise=", or choose a step_size yourself")
-    curvature = 0.25  # the logistic loss's
+    rows = x if x is sample.x else as_rows("x", x)  # their dtype as given sets the tolerance
+    require_unit_ball("x", rows, otherwise=", or choose a step_size yourself")
+    curvature, y = 0.25, sample.y  # the logistic loss's
     if loss is not None:
         slopes = jax.grad(lambda outputs: jnp.sum(loss(outputs, y)))
         bends = (slopes(jnp.ones_like(y)) - slopes(-jnp.ones_like(y))) / 2

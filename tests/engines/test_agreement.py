@@ -81,16 +81,17 @@ def test_ties_in_the_plane(engine, frozen, x, weights, seed):
         ("sweep", 1061, 67, 2),
         ("unrolled", 19, 17, 4),
         ("tiled", 5, 4099, 131),
-        ("tiled", 301, 4099, 61),  # two tiles, and no gradient at the last iterate
-        ("tiled", 301, 4099, 67),  # the same, with the units first
-        ("packed", 521, 2053, 5),  # two tiles each way, in several passes of groups of 8
-        ("packed", 97, 7, 787),  # groups of 6
+        ("tiled", 301, 4099, 61),  # two tiles, whose activations are folded
+        ("tiled", 4099, 251, 7),  # one that is folded, with the units in columns
+        ("packed", 301, 8209, 5),  # several tiles each way
+        ("packed", 97, 7, 787),
         ("dual", 11, 7, 5),
+        ("features", 301, 2053, 5),  # folded behind frozen gates
     ],
 )
 def test_sizes_that_no_tile_divides(engine, n, m, d):
     net, (x, y) = plain.network(m, d, moved=0.1), plain.sample(n, d)
-    assert_matches_plain(engine, net, x, y, steps=4, frozen=engine == "dual")
+    assert_matches_plain(engine, net, x, y, steps=4, frozen=engine in ("dual", "features"))
 
 
 @pytest.mark.parametrize(("engine", "d"), [("packed", 5), ("unrolled", 3)])
@@ -213,6 +214,7 @@ def test_the_choice_follows_shapes_and_device(monkeypatch):
         "Unrolled",
         "Packed",
     ]
-    assert chosen(4096, 100, 784) == chosen(4096, 16384, 16) == chosen(1000, 1100, 3) == "Tiled"
+    assert chosen(4096, 16384, 784) == chosen(256, 16384, 16) == chosen(1000, 1100, 3) == "Tiled"
+    assert (chosen(4096, 100, 784), chosen(4096, 16384, 16)) == ("Tiled", "Packed")
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
     assert chosen(4096, 16384, 4) == chosen(4096, 16384, 16) == "Tiled"
