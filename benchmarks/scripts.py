@@ -4,8 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-_PLAIN = """brackets classifier constants draws for_all optimizers pitfalls planted_faults rates
-    search tails tape tight_claims"""
+_PLAIN = """brackets classifier constants draws for_all on_device optimizers pitfalls
+    planted_faults rates search tails tape tight_claims"""
 SCRIPTS = dict.fromkeys(_PLAIN.split(), ("",)) | {
     "every": ("--calibrate 200",),
     "inequalities": ("score", "race", "mutants"),

@@ -1,5 +1,6 @@
 """Far tails whose rates are known, and bounds that are exactly sharp."""
 
+import itertools
 import math
 from collections.abc import Callable
 
@@ -186,12 +187,12 @@ MODES = {
 
 def single_runs(claim, runs):
     """Independent estimates over q. `verify` shows only their mean, after a stopping rule."""
-    from ntk_consistency._claims._methods._splitting._runs import Swarm, follow, pilot
+    from ntk_consistency._claims._methods._splitting._runs import Swarm
     from ntk_consistency._claims._program import program_of
     from ntk_consistency._support import claim_settings
 
     with claim_settings():
         program = program_of(claim)
         q, swarm = program.bound.failure_probability, Swarm(program.taped, 512, 0)
-        plan, _ = pilot(swarm, q, most_stages=40)
-        return np.array([follow(swarm, plan, q, run + 1).estimate / q for run in range(runs)])
+        plan, _ = swarm.pilot(q, most_stages=40)
+        return np.array([run.estimate / q for run in itertools.islice(swarm.runs(plan, q), runs)])

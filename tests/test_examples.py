@@ -8,6 +8,7 @@ import ntk_consistency as ntk
 EXAMPLES = sorted((Path(__file__).parents[1] / "examples").glob("*.py"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
 def test_an_example_holds_with_little_room(path):
     (claim,) = runpy.run_path(str(path))["CLAIMS"]

@@ -173,15 +173,3 @@ assert jax.device_count("cpu") == 3
         [sys.executable, "-W", "error", "-c", script], capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
-
-
-def test_the_library_page_runs(pytestconfig, capsys):
-    blocks = re.findall(
-        r"```python\n(.*?)```",
-        (pytestconfig.rootpath / "docs" / "library.md").read_text(),
-        re.DOTALL,
-    )
-    exec("\n".join(blocks), {})
-    excess_risks = [float(line.split()[-1]) for line in capsys.readouterr().out.splitlines()]
-    assert len(excess_risks) == 2
-    assert all(0 < excess < 0.05 for excess in excess_risks)

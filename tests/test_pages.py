@@ -113,6 +113,11 @@ def test_the_false_step_fails_at_its_exact_rate(page):
     assert names["several"].conclusion is None
 
 
+def test_the_library_page_learns(page):
+    lines = "".join(page("docs/library.md")["printed"]).splitlines()
+    assert [0 < float(line.split()[-1]) < 0.05 for line in lines] == [True, True]
+
+
 def test_the_files_for_a_paper_are_written(page):
     names = page("docs/reports.md")
     folder = names["folder"]

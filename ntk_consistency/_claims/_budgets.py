@@ -19,6 +19,8 @@ SEARCHING, LONGEST_SEARCH = 1.5 * SECOND_IN_FLOATS, 60 * SECOND_IN_FLOATS
 GAINING = 11  # times as much again, for a search that is still gaining; by the root of the effort
 COMPILING_SLOPES = 6 * SECOND_IN_FLOATS
 
+LONGEST_CALL = 0.5 * SECOND_IN_FLOATS  # of a compiled loop, so that Ctrl-C is heard
+
 SPLITTING = 2**35  # likewise in nanoseconds
 
 PROBES, FEWEST_PROBES = 2048, 256  # of the tail of a mean

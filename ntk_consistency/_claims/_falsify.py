@@ -6,6 +6,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from jax.sharding import Mesh
+
 from .._support import as_count, as_number
 from ._hunt import BUDGET, affordable_draws
 from ._methods import Request, Verdict, default_draws
@@ -27,6 +29,7 @@ def falsify(
     effort: float | None = None,
     draws: int | None = None,
     alpha: float = 1e-3,
+    mesh: Mesh | None = None,
     progress: bool = True,
 ) -> Result:
     """Hunt for a counterexample: among a claim's draws and, with `over`, its parameters too.
@@ -43,9 +46,10 @@ def falsify(
             compilation.
         effort: The work of search and splitting, as a multiple of `verify`'s. By default 60, or
             10 with `over` or `every`, where half is shared between up to 20 points and half goes
-            to the best.
+            to the best. The search has more rows from an effort of 4 on, by its square root.
         draws: How many confirming draws; by default, enough for the failure rate that was seen.
         alpha: The chance of refuting a true claim is at most this.
+        mesh: As in `verify`.
         progress: Whether to show a bar on standard error.
 
     Returns:
@@ -57,10 +61,10 @@ def falsify(
     if effort is None:
         effort = _EFFORT_WITH_OVER if is_hunt else _EFFORT
     work = as_number("effort", effort, above=0, most=_MOST_EFFORT)
-    request = request_of(seed=seed, draws=draws, alpha=alpha, progress=progress)
+    request = request_of(seed=seed, draws=draws, alpha=alpha, mesh=mesh, progress=progress)
     request = dataclasses.replace(request, effort=work / 2 if is_hunt else work, simplifies=True)
     concluded = functools.partial(_never_holding, is_hunt=is_hunt)
-    return Checking(request, {}, over, budget, _at_one_point, concluded).result(claim)
+    return Checking(request, over, budget, _at_one_point, concluded).result(claim)
 
 
 def _never_holding(result: Result, *, is_hunt: bool) -> Result:

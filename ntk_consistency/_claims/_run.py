@@ -35,6 +35,8 @@ def request_of(
     alpha: Any = 1e-3,
     method: Any = "auto",
     progress: Any = False,
+    batch_size: Any = None,
+    mesh: Any = None,
 ) -> Request:
     if method not in METHODS:
         raise ValueError(f"method must be one of {', '.join(METHODS)}, but is {method!r}.")
@@ -45,18 +47,20 @@ def request_of(
         method="auto" if method == "proof" else method,
         proving="hard" if method == "proof" else None,
         progress=bool(progress),
+        batch_size=None if batch_size is None else as_count("batch_size", batch_size),
+        mesh=as_mesh(mesh),
     )
 
 
-def placement_of(*, batch_size: Any = None, mesh: Any = None) -> dict[str, Any]:
-    size = None if batch_size is None else as_count("batch_size", batch_size)
-    return {"batch_size": size, "mesh": as_mesh(mesh)}
-
-
-def run(claim: Claim, request: Request, **placement: Any) -> Result:
+def run(claim: Claim, request: Request) -> Result:
     """`verify` of an instance, with options that have been checked."""
     with claim_settings():
-        program = program_of(claim, is_quantified=request.is_quantified, **placement)
+        program = program_of(
+            claim,
+            batch_size=request.batch_size,
+            mesh=request.mesh,
+            is_quantified=request.is_quantified,
+        )
         found = investigate(program, request)
         sample = found.sample
         assert sample is not None

@@ -1,7 +1,6 @@
 """`verify`."""
 
 import dataclasses
-from typing import Any
 
 from jax.sharding import Mesh
 
@@ -9,7 +8,7 @@ from ._hunt import BUDGET
 from ._methods import Request
 from ._proofs import Checking
 from ._result import Result
-from ._run import placement_of, request_of
+from ._run import request_of
 from ._statement import (
     Claim,
     for_host,
@@ -38,7 +37,8 @@ def verify(
             With `every` or steps they go on until they decide, up to `claim.max_draws`.
         alpha: The chance of refuting a true claim, and of upholding a false one, is at most this.
         batch_size: Draws to run at once on each device; by default chosen from the draw's size.
-        mesh: Devices to spread the draws over. A claim with `traced = False` ignores it.
+        mesh: Devices to share the draws, the search and splitting among. A seed gives the same
+            result on any number. A claim with `traced = False` ignores it.
         method: "draws" takes random draws and no more. "auto" goes on where they leave the
             question open: to a "search" if q = 0, and to "splitting" if q is too small for them.
             Name either to ask for it. Where nothing is found, "auto" tries briefly to prove the
@@ -47,14 +47,14 @@ def verify(
     """
     for_host(claim)
     options = {"seed": seed, "draws": draws, "alpha": alpha, "method": method, "progress": progress}
-    request = dataclasses.replace(request_of(**options), simplifies=True)
-    return at_its_worst(claim, request, **placement_of(batch_size=batch_size, mesh=mesh))
+    request = dataclasses.replace(
+        request_of(**options, batch_size=batch_size, mesh=mesh), simplifies=True
+    )
+    return at_its_worst(claim, request)
 
 
-def at_its_worst(
-    claim: Claim, request: Request, *, budget: int = BUDGET, **placement: Any
-) -> Result:
+def at_its_worst(claim: Claim, request: Request, *, budget: int = BUDGET) -> Result:
     """`verify`, with options that have been checked."""
     if request.method == "auto":
         request = dataclasses.replace(request, proving=request.proving or "briefly")
-    return Checking(request, placement, budget=budget).result(claim)
+    return Checking(request, budget=budget).result(claim)

@@ -82,7 +82,7 @@ class _Climb:
             operands = x, self._scales, self._first, self._is_absolute, self._method, self._moves
             self._last = (
                 x.tobytes(),
-                jax.tree.map(np.asarray, compiled(_figures, quick=True)(*operands)),
+                jax.tree.map(np.asarray, compiled(_figures, runs="awhile")(*operands)),
             )
         return self._last[1]
 
@@ -204,7 +204,7 @@ class _Method:
         positions = reach[..., None] * rng.normal(size=(*shape, self.d)) / (2 * self.d) ** 0.5
         widths = reach * 10 ** rng.uniform(-2, 2, shape)
         shapes = rng.uniform(0.2, 1, (*shape, self.d)) ** rng.choice([0.2, 1, 3], (_SCREENED, 1, 1))
-        found = compiled(_of_bowls, quick=True)(positions, widths, shapes, self)
+        found = compiled(_of_bowls, runs="awhile")(positions, widths, shapes, self)
         asked, (heights, margins) = jax.tree.map(np.asarray, found)
         firsts: list[int] = []
         for call, (member, _) in enumerate(self._calls):

@@ -5,12 +5,15 @@ from ._calls import power_p as power_p
 from ._calls import sample_p as sample_p
 from ._calls import search_p as search_p
 from ._calls import stacking as stacking
+from ._compile import Runs as Runs
 from ._compile import compiled as compiled
 from ._compile import deadlock_free as deadlock_free
 from ._compile import keeping_programs as keeping_programs
 from ._cost import Cost as Cost
 from ._cost import measure as measure
 from ._cost import time_of as time_of
+from ._crew import Crew as Crew
+from ._crew import Wave as Wave
 from ._domain import Domain as Domain
 from ._domain import Path as Path
 from ._domain import Scope as Scope

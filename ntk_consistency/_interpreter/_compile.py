@@ -1,11 +1,11 @@
-"""Compiling functions of a jaxpr: safely, in bounded memory, and either quickly or for speed."""
+"""Compiling functions of a jaxpr: safely, in bounded memory, and with no more care than pays."""
 
 import contextlib
 import contextvars
 import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import equinox as eqx
 import jax
@@ -22,20 +22,28 @@ _MOST_PROGRAMS = 32  # that stay compiled; each holds a few MiB
 _MOST_KEPT = 512
 _kept: contextvars.ContextVar[Callable[..., Any]] = contextvars.ContextVar("kept")
 _AS_WRITTEN = {"xla_allow_excess_precision": False}  # or XLA drops a cast to fewer bits
-_QUICK_TO_COMPILE = {
-    "xla_backend_optimization_level": 1,
+_IN_HASTE = {
     "xla_cpu_parallel_codegen_split_count": 1,
     "xla_cpu_use_fusion_emitters": False,
+    # XLA would hand reductions to this library too, whose threads cost more than they save.
+    "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
 }
-_FAST_TO_RUN = {"xla_cpu_prefer_vector_width": 512}
+# How long a program will run. On a CPU each level takes two or three times as long to compile as
+# the one before.
+Runs = Literal["briefly", "awhile", "long"]
+_OPTIONS: dict[Runs, dict[str, Any]] = {
+    "briefly": _IN_HASTE | {"xla_backend_optimization_level": 0},
+    "awhile": _IN_HASTE | {"xla_backend_optimization_level": 1},
+    "long": {"xla_cpu_prefer_vector_width": 512},
+}
 _LAPACK = frozenset(value for value in vars(lax.linalg).values() if isinstance(value, Primitive))
 _ITERATING = (lax.linalg.svd_p, lax.linalg.eig_p, lax.linalg.schur_p)
 
 
 def compiled(
-    function: Callable[..., Any], *, quick: bool, mesh: Mesh | None = None
+    function: Callable[..., Any], *, runs: Runs, mesh: Mesh | None = None
 ) -> Callable[..., Any]:
-    """Like `eqx.filter_jit`, so all but arrays is static. `quick` trades run time for compile time.
+    """Like `eqx.filter_jit`, so all but arrays is static.
 
     With a mesh, each device takes its part of the first argument.
     """
@@ -46,7 +54,7 @@ def compiled(
             (True, leaf.shape, leaf.dtype) if eqx.is_array(leaf) else (False, leaf)
             for leaf in leaves
         )
-        program = _kept.get(_program)(function, structure, fixed, quick, on_cpu(mesh), mesh)
+        program = _kept.get(_program)(function, structure, fixed, runs, on_cpu(mesh), mesh)
         return program(*eqx.filter(args, eqx.is_array))
 
     return call
@@ -64,7 +72,7 @@ def keeping_programs() -> Iterator[None]:
 
 @functools.lru_cache(maxsize=_MOST_PROGRAMS)
 def _program(
-    function: Callable, structure: Any, fixed: tuple, quick: bool, is_cpu: bool, mesh: Mesh | None
+    function: Callable, structure: Any, fixed: tuple, runs: Runs, is_cpu: bool, mesh: Mesh | None
 ) -> Callable[..., Any]:
     """A function of its own for each program, since JAX keeps one only while that lives."""
     static = jax.tree.unflatten(structure, [None if part[0] else part[1] for part in fixed])
@@ -77,11 +85,11 @@ def _program(
         parts = PartitionSpec(mesh.axis_names)
         specs = (parts, *[PartitionSpec()] * (len(static) - 1))
         run = jax.shard_map(run, mesh=mesh, in_specs=specs, out_specs=parts, check_vma=False)
-    return jax.jit(run, compiler_options=_AS_WRITTEN | (_accepted_options(quick) if is_cpu else {}))
+    return jax.jit(run, compiler_options=_AS_WRITTEN | (_accepted_options(runs) if is_cpu else {}))
 
 
 @functools.cache
-def _accepted_options(quick: bool) -> dict[str, Any]:
+def _accepted_options(runs: Runs) -> dict[str, Any]:
     """Those that this version of XLA has."""
     empty = jax.jit(lambda: None).lower()
 
@@ -92,7 +100,7 @@ def _accepted_options(quick: bool) -> dict[str, Any]:
             return False
         return True
 
-    wanted = _QUICK_TO_COMPILE if quick else _FAST_TO_RUN
+    wanted = _OPTIONS[runs]
     if are_accepted(wanted):
         return wanted
     return {name: value for name, value in wanted.items() if are_accepted({name: value})}

@@ -285,7 +285,7 @@ class Evaluation(Unrolled):
         self.work_left -= _CALL_OF_JAX
         arguments = [*map(_to_jax, equation.invars, operands)]
         if inner_jaxprs(equation):  # or it would be compiled for each call
-            outputs = compiled(bind, quick=True)(equation, arguments)
+            outputs = compiled(bind, runs="briefly")(equation, arguments)
         else:
             outputs = bind(equation, arguments)
         return [*map(from_jax, equation.outvars, outputs)]

@@ -26,12 +26,19 @@ def as_mesh(mesh: Any) -> Mesh | None:
 
 def replicate(tree: PyTree, mesh: Mesh | None) -> PyTree:
     """Copy arrays, which every process holds alike, to each device of the mesh."""
+    return tree if mesh is None else _placed(tree, NamedSharding(mesh, PartitionSpec()))
+
+
+def distribute(tree: PyTree, mesh: Mesh | None) -> PyTree:
+    """Likewise, but each device gets only its part of the first axis."""
     if mesh is None:
         return tree
-    sharding = NamedSharding(mesh, PartitionSpec())
+    return _placed(tree, NamedSharding(mesh, PartitionSpec(mesh.axis_names)))
 
+
+def _placed(tree: PyTree, sharding: NamedSharding) -> PyTree:
     def place(leaf: Any) -> Any:
-        if not eqx.is_array(leaf) or is_traced(leaf):
+        if not eqx.is_array(leaf) or is_traced(leaf) or getattr(leaf, "sharding", None) == sharding:
             return leaf
         host = np.asarray(leaf)
         return jax.make_array_from_callback(host.shape, sharding, lambda index: host[index])

@@ -14,6 +14,8 @@ from jax import lax
 from jax.scipy import special
 from jaxtyping import Array
 
+from .._support import computed_once
+
 _NEWTON_STEPS = 100
 _UNDERFLOW = 37.0  # Φ(−z) is then near the least float
 _SERIES_BELOW = -40.0  # at this log x, the series of P(a, x) is its first term
@@ -24,7 +26,7 @@ _MOST_TRIALS = 1e10  # beyond which `betainc` loses its digits
 
 
 def uniform(z: Array) -> Array:
-    return lax.erfc(-z * math.sqrt(0.5)) / 2
+    return computed_once(lax.erfc(-z * math.sqrt(0.5)) / 2)
 
 
 def log_uniform(z: Array) -> Array:

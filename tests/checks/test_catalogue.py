@@ -17,6 +17,7 @@ CLASSES = {getattr(checks, name) for name in checks.__all__ if name not in ("ALL
 FALSE_AS_PRINTED = {"TheoremA13", "Lemma22", "LemmaA2Part1", "LemmaA3", "LemmaA4", "Proposition13"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "case", CASES, ids=lambda case: f"{type(case.claim).__name__} {case.label}"
 )

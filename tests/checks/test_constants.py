@@ -34,6 +34,7 @@ def test_our_choice_of_a_constant_refutes_nothing(claim):
     assert "seen" in result.notes[-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("claim", "field", "easier"),
     [(checks.Proposition13(n=2000), "c", 2 / 3), (checks.Corollary23(n=128), "epsilon", 3 / 2)],
@@ -51,10 +52,12 @@ def test_the_corollary_fails_with_no_training():
     assert (untrained.verdict, untrained.undecided) == ("inconclusive", 20)
 
 
+@pytest.mark.slow
 def test_the_corollary_fails_with_far_too_much_training():
     assert ntk.verify(dataclasses.replace(FAINT, step_factor=100), draws=40).verdict == "refuted"
 
 
+@pytest.mark.slow
 def test_b1_finds_an_interval_on_one_side_of_a_half():
     claim = checks.LemmaB1(c=0.05, n=4000, distribution=data.Interval(data.Sigmoid(2.0), low=-0.5))
     found = ntk.verify(claim, draws=4).witness.data

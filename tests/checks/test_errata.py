@@ -28,6 +28,7 @@ def selected(limit):
             u = following
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("statement", "entry"), [(checks.TheoremA13, 0), (checks.Lemma22, 3)])
 def test_the_theorem_fails_at_its_least_radius_and_holds_at_three_times_that(statement, entry):
     claim = counterexample(statement)

@@ -82,6 +82,7 @@ STATEMENTS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("statement", "sizes", "fields"), STATEMENTS, ids=[row[0].__name__ for row in STATEMENTS]
 )

@@ -10,6 +10,7 @@ from ntk_consistency import checks
 LEDGERS = [checks.LemmaA5Ledger(), checks.LemmaA6Part2Ledger(), checks.LemmaA7Part3Ledger()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ledger", LEDGERS, ids=lambda claim: type(claim).__name__)
 def test_a_ledgers_factors_multiply_to_its_lemmas_looseness(ledger):
     (lemma,) = ledger.proves
@@ -29,6 +30,7 @@ def test_every_statement_has_a_proof_that_is_named_for_it():
         assert type(case.claim).__name__.startswith(case.claim.proves[0].__name__)
 
 
+@pytest.mark.slow
 def test_a_false_step_of_probability_is_found_from_ranges_alone():
     printed, repaired = (x.claim for x in checks.select(["A.6(1)"], among=checks.PROOFS))
     assert checks.false_steps(checks.check_proof(printed)) == {"Hoeffding"}

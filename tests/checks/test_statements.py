@@ -33,6 +33,7 @@ class OneSide(ntk.Claim):
         return dataclasses.replace(drawn, rhs=drawn.rhs / self.factor, given=chosen, witness=None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("claim", "edges"),
     [
@@ -68,6 +69,7 @@ def test_the_regret_inequality_is_sharp_at_four(step_size, excess, x64):
     )
 
 
+@pytest.mark.slow
 def test_a10_measures_the_regret_of_a_real_run_and_sees_too_large_a_step(compilations):
     claim = checks.LemmaA10(m=5, n=7, steps=4, rho=0.5, step_size=16.0)
     assert ntk.verify(claim).verdict == "holds"

@@ -1,6 +1,9 @@
 """Run by test_devices.py, in a process with four CPU devices."""
 
+import functools
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import jax
 import jax.numpy as jnp
@@ -8,7 +11,9 @@ import numpy as np
 from jax.sharding import Mesh
 
 import ntk_consistency as ntk
+from corpus.on_device import AnyShift, Cyclic, FarTail, Table
 from ntk_consistency._claims._program import _cost
+from ntk_consistency._interpreter import Wave
 
 
 class Factorised(ntk.Claim):
@@ -37,7 +42,7 @@ def agree(result, alone):
     assert result.witness.data == alone.witness.data
 
 
-def main():
+def batched_linear_algebra():
     claim, options = Factorised(jax.random.key(1)), {"draws": 41, "method": "draws"}
     alone = ntk.verify(claim, **options)
     for count in (2, 3, 4):
@@ -53,8 +58,29 @@ def main():
         agree(ntk.verify(Factorised(jax.random.key(1)), mesh=mesh, **options), alone)
     _cost._WORK_OF_JUDGING_ON_THE_HOST = 2**40  # so that this is a long run
     agree(ntk.verify(claim, mesh=mesh, **options), alone)
-    print("agreed")
+
+
+def compiled_loops():
+    """To the last bit: the evidence holds the evaluations, the estimate and the points tried."""
+    hunt = functools.partial(ntk.falsify, effort=16, progress=False)
+    for check, claim, method in [
+        (ntk.verify, Cyclic(10.0), "search"),
+        (hunt, Table(), "draws"),  # its looseness is the search's
+        (ntk.verify, FarTail(), "splitting"),
+        (ntk.verify, AnyShift(), "draws"),
+    ]:
+        alone = check(claim)
+        assert alone.evidence.method == method
+        for count in (2, 3, 4):
+            with mock.patch.object(Wave, "apply", autospec=True, side_effect=Wave.apply) as applied:
+                result = check(claim, mesh=Mesh(np.array(jax.devices()[:count]), ("x",)))
+            stacks = [jax.tree.leaves(call.args[0]._stack) for call in applied.call_args_list]
+            assert count in {len(leaves[0].devices()) for leaves in stacks}
+            assert (result.verdict, result.looseness) == (alone.verdict, alone.looseness)
+            assert result.evidence == alone.evidence
+            np.testing.assert_array_equal(result.witness.tape, alone.witness.tape)
 
 
 if __name__ == "__main__":
-    main()
+    globals()[sys.argv[1]]()
+    print("agreed")

@@ -40,6 +40,7 @@ class Polyak(Adaptive):
         return ntk.Inequality(square(x - f.minimizer), self.c * square(self.start - f.minimizer))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "claim",
     [
@@ -100,6 +101,7 @@ class Stochastic(Descent):
         return ntk.Inequality(f(after) - f(x), self.c)
 
 
+@pytest.mark.slow
 def test_stochastic_descent_is_searched():
     assert ntk.verify(Stochastic(c=0.45)).verdict == "refuted"
     assert ntk.verify(Stochastic(c=0.6)).verdict == "holds"
@@ -119,6 +121,7 @@ class Concentration(ntk.Claim):
         return ntk.Inequality(self.f(x) - self.f(y), bound)
 
 
+@pytest.mark.slow
 def test_a_lipschitz_function_of_a_gaussian_is_searched_in_its_dimension():
     linear = math.sqrt(2) * 1.2816
     result = ntk.verify(Concentration(0.9 * linear))
@@ -128,6 +131,7 @@ def test_a_lipschitz_function_of_a_gaussian_is_searched_in_its_dimension():
     assert ntk.verify(Concentration(2 * math.sqrt(math.log(10)))).verdict == "holds"
 
 
+@pytest.mark.slow
 def test_a_local_minimum_is_found_among_smooth_lipschitz_functions():
     class Global(Descent):
         def draw(self, key, bound):
@@ -139,11 +143,13 @@ def test_a_local_minimum_is_found_among_smooth_lipschitz_functions():
     assert ntk.verify(claim).verdict == "refuted"
 
 
+@pytest.mark.slow
 def test_a_method_that_is_too_long_to_estimate_is_searched():
     result = ntk.verify(dataclasses.replace(Descent(), steps=80, c=0.5 / 322))
     assert result.verdict == "refuted"
 
 
+@pytest.mark.slow
 def test_for_all_searches_a_class_of_a_stated_dimension():
     class Rise(ntk.Claim):
         default_draws = 4

@@ -132,6 +132,7 @@ def test_a_step_that_only_some_instances_have_is_checked():
     assert (verdicts(result), result.claim.n) == (["holds", "holds", "refuted"], 3)
 
 
+@pytest.mark.slow
 def test_each_step_has_its_own_search():
     def draw(key):
         x = random.uniform(key, (20,))
@@ -150,6 +151,7 @@ def test_each_step_has_its_own_search():
     assert result.steps[4].witness.lhs.shape == (20,)
 
 
+@pytest.mark.slow
 def test_equalities_need_no_tolerance_and_notice_a_small_error():
     def draw(key):
         a, b = random.normal(key, (2, 120, 120))
@@ -266,6 +268,7 @@ def test_a_condition_that_nothing_pays_for_shows_in_the_conclusion():
     assert ntk.verify(claim_of(lambda key: draw(key, True)), method="draws").verdict == "holds"
 
 
+@pytest.mark.slow
 def test_for_all_climbs_each_step_by_itself():
     def statement(x):
         return chain(x * (1 - x)).le(0.25, "top").le(0.24 + x, "low").le(1.2, "high")
@@ -289,6 +292,7 @@ def test_an_eager_proof_draws_once_for_all_its_steps():
     assert len(calls) < 2 * 200
 
 
+@pytest.mark.slow
 def test_steps_share_what_is_compiled(compilations):
     def draw(key, count):
         x, steps = random.uniform(key, (count,)), chain(0.0)

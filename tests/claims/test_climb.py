@@ -35,12 +35,15 @@ def test_the_score_has_the_sign_of_the_violation_and_rises_towards_it():
 
 def climbed(move, function, gradient, points, steps):
     rng, state = np.random.default_rng(0), move.init(points)
+    moved = jax.jit(move.step)
     for step in range(steps):
-        heights, slopes = (np.array(list(map(f, state.probes))) for f in (function, gradient))
+        heights, slopes = (
+            np.array(list(map(f, np.asarray(state.probes)))) for f in (function, gradient)
+        )
         reading = Reading(*[None] * len(Reading._fields))._replace(height=heights, slope=slopes)
         noise = Noise(rng.normal(size=(2, *points.shape)), rng.random((4, len(points), 1)))
-        state = move.step(state, reading, step / steps, noise)
-    return state.points
+        state = moved(state, reading, step / steps, noise)
+    return np.asarray(state.points)
 
 
 STARTS = np.random.default_rng(1).uniform(-1, 1, (4, 3))

@@ -72,6 +72,7 @@ def test_a_known_constant_is_found_and_a_wrong_power_named(in_expectation, const
     assert wrong.exponents["n"].exponent == pytest.approx(0.25, abs=0.02)
 
 
+@pytest.mark.slow
 def test_splitting_gives_the_factor_where_draws_refute_but_do_not_reach():
     fit = fitted(Gaussian(), delta=[1e-7])
     assert fit.least == pytest.approx(stats.norm.isf(5e-8), rel=0.02)

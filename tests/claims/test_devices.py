@@ -1,12 +1,15 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
+
+import pytest
 
 
-def test_batched_linear_algebra_neither_hangs_nor_changes_on_many_devices_or_threads():
+@pytest.mark.parametrize("work", ["batched_linear_algebra", "compiled_loops"])
+def test_it_neither_hangs_nor_changes_on_many_devices(work, pytestconfig):
     done = subprocess.run(
-        [sys.executable, Path(__file__).with_name("on_devices.py")],
+        [sys.executable, "-m", "tests.claims.on_devices", work],
+        cwd=pytestconfig.rootpath,
         env=os.environ | {"JAX_NUM_CPU_DEVICES": "4", "JAX_PLATFORMS": "cpu"},
         capture_output=True,
         text=True,

@@ -23,6 +23,7 @@ def quickly(monkeypatch):
     monkeypatch.setattr("ntk_consistency._claims._hunt._evolution.MOST_SCREENED", 2000)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sharp", [Cantelli, Markov, HoeffdingsLemma])
 def test_a_sharp_constant_holds_and_one_a_hundredth_smaller_does_not(sharp):
     true, false = ntk.verify(sharp(1.0)), ntk.verify(sharp(0.99))
@@ -30,6 +31,7 @@ def test_a_sharp_constant_holds_and_one_a_hundredth_smaller_does_not(sharp):
     assert true.looseness == pytest.approx(1, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_the_worst_law_has_nearly_the_worst_rate():
     result = ntk.verify(Feige(0.57))
     law = result.claim.law
@@ -68,6 +70,7 @@ def test_the_draws_go_on_until_they_decide():
     assert ntk.verify(Heads(q=0.29), draws=50).draws == 50
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("quickly")
 def test_a_refuted_instance_repeats_saves_loads_replays_and_is_drawn(tmp_path):
     claim = Bernstein(delta=0.05)
@@ -102,6 +105,7 @@ class Activation(ntk.Claim):
         return ntk.Inequality(self.function(self.x[self.index]), 3.9)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("quickly")
 def test_values_may_depend_on_other_fields_in_any_order(tmp_path):
     result = ntk.verify(Activation())
@@ -126,6 +130,7 @@ class Deviation(ntk.Claim):
         return ntk.Inequality((self.law.sample(key, self.n).mean() - self.law.mean) ** 2, bound)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("quickly")
 def test_means_and_the_studies_take_the_worst_instance():
     rows = ntk.sweep(Deviation(), over={"c": [0.2, 0.3]}, progress=False).rows
@@ -149,6 +154,7 @@ class FarTail(ntk.Claim):
         return ntk.Inequality(self.scale * random.normal(key), bound)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("quickly")
 def test_a_far_tail_is_refuted_or_inconclusive():
     result = ntk.verify(FarTail())
@@ -175,6 +181,7 @@ class Eager(ntk.Claim):
         return ntk.Inequality(stats.binom.pmf(1, 4, self.p), 0.42)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("quickly")
 def test_the_draws_are_searched_too_and_an_eager_claim_is_one_computation():
     assert ntk.verify(Always()).evidence.method == "search"
@@ -184,6 +191,7 @@ def test_the_draws_are_searched_too_and_an_eager_claim_is_one_computation():
     assert ntk.verify(Eager(ntk.every(Box(0.5, 1)))).verdict == "hypothesis_unmet"
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("quickly")
 def test_falsify_takes_every_and_sets():
     pinned = Markov(0.9, Law([1.0], [1.0]), 3.0)

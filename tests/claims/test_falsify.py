@@ -120,6 +120,7 @@ def test_points_that_the_claim_rejects_are_skipped_and_reported():
     assert "1 that were rejected" in result.notes[1]
 
 
+@pytest.mark.slow
 def test_the_search_does_not_raise_the_false_alarm_rate():
     # Sharp at every point: judging the best of 12 by its own draws would refute 93% of the time.
     over = {"idle": range(12)}
@@ -188,6 +189,7 @@ def test_progress_goes_to_standard_error(capsys):
     assert "9/9" in shown.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "over"),
     [
@@ -272,6 +274,7 @@ class Heavy(ntk.Claim):
         return ntk.Inequality(jax.random.exponential(key, (2,)).sum(), bound)
 
 
+@pytest.mark.slow
 def test_small_deltas_are_reached_by_splitting():
     result = search(Heavy(), {"delta": ntk.Range(1e-20, 0.1, log=True)}, budget=5, effort=2)
     assert (result.verdict, result.evidence.method) == ("refuted", "splitting")

@@ -17,6 +17,7 @@ def worst(statement, over, **options):
         )
 
 
+@pytest.mark.slow
 def test_smooth_maxima_over_every_kind_of_set_at_once():
     rng = np.random.default_rng(0)
     kinds = [
@@ -87,6 +88,7 @@ class Largest(ntk.Claim):
         return ntk.for_all(lambda x: ntk.Inequality(jnp.abs(w @ x), limit), ball, key=key)
 
 
+@pytest.mark.slow
 def test_within_a_claim():
     tight = ntk.verify(Largest(), method="draws")
     assert tight.verdict == "holds"

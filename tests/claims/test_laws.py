@@ -105,6 +105,7 @@ def test_a_point_meets_its_constraints(name, data):
         assert least_variance_proxy(atoms.tolist(), weights.tolist()) <= laws.subgaussian**2
 
 
+@pytest.mark.slow
 def test_the_limits_are_reached():
     def worst(quantity, laws):
         statement = lambda law: ntk.Inequality(quantity(law), 100.0)  # noqa: E731

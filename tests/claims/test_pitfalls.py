@@ -22,6 +22,7 @@ def verified(name):
     return ntk.verify(PITFALLS[name].claim, draws=PITFALLS[name].draws)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in PITFALLS if name not in SLOW])
 def test_the_verdict_is_right(name):
     result = verified(name)
@@ -32,6 +33,7 @@ def test_the_verdict_is_right(name):
         assert result.notes
 
 
+@pytest.mark.slow
 def test_chaos_refutes_nothing_without_exact_arithmetic(monkeypatch):
     monkeypatch.setattr(_traced, "work_of", lambda _: 1e12)
     monkeypatch.setattr(_traced, "_facts", _traced._facts.__wrapped__)  # which remembers the work
@@ -43,6 +45,7 @@ def test_chaos_refutes_nothing_without_exact_arithmetic(monkeypatch):
     assert verified("a_gaussians_square_is_below_100").verdict == "refuted"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "words"),
     [
@@ -114,6 +117,7 @@ def test_cpu_devices_are_known_on_a_host_with_an_accelerator(monkeypatch):
         assert on_cpu()
 
 
+@pytest.mark.slow
 def test_compiled_programs_do_not_pile_up():
     class Sized(ntk.Claim):
         n: int

@@ -86,6 +86,8 @@ def test_a_samplers_support_is_the_domain():
 
 @pytest.mark.parametrize(("width", "verdict"), [(0.0, "holds"), (1e-7, "refuted")])
 def test_the_provers_point_refutes_only_where_samples_can_fall(width, verdict):
+    """Its point is the needle's end. A search comes upon the needle on some seeds, but not on 0."""
+
     class Needle(ntk.Claim):
         def draw(self, key, bound):
             x = jax.random.uniform(key)
@@ -144,6 +146,7 @@ class Softplus(ntk.Claim):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["auto", "proof"])
 def test_a_chain_is_proved_step_by_step(method, tmp_path):
     result = ntk.verify(Softplus(), method=method)
@@ -157,6 +160,7 @@ def test_a_chain_is_proved_step_by_step(method, tmp_path):
         ntk.replay(loaded, claim=Softplus(slip=0.1))
 
 
+@pytest.mark.slow
 def test_a_false_step_leaves_the_others_proved():
     result = ntk.verify(Softplus(slip=0.1))
     assert [x.proved for x in result.steps] == [True, False, True]
@@ -195,6 +199,7 @@ def test_steps_under_conditions_do_not_prove_their_conclusion():
     assert (result.conclusion.verdict, result.proved) == ("refuted", False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", checks.PROVED, ids=lambda case: type(case.claim).__name__)
 def test_the_cores_of_the_papers_lemmas_are_proved_and_are_sharp(case):
     assert checks.check_proof(case.claim).proved

@@ -9,6 +9,7 @@ import operator
 from fractions import Fraction
 
 import jax.numpy as jnp
+import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from jax import random
@@ -69,6 +70,7 @@ def verdict(statement):
     return ntk.verify(claim_of(draw), draws=200)
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(st.sampled_from(list(THEOREMS)), st.tuples(trees, trees, trees))
 def test_a_true_inequality_is_not_refuted(theorem, parts):
@@ -77,6 +79,7 @@ def test_a_true_inequality_is_not_refuted(theorem, parts):
     assert result.verdict != "refuted", result
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(st.sampled_from(list(THEOREMS)), st.tuples(trees, trees, trees))
 def test_its_reversal_with_a_margin_does_not_hold(theorem, parts):

@@ -48,6 +48,7 @@ def test_an_irrational_constant_is_proved_with_a_small_margin(claim):
     assert result.looseness == pytest.approx(1 + 1e-5, abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("claim", [*rates.FRACTIONS[:-1], *rates.IRRATIONAL], ids=named)
 def test_a_lower_constant_is_refuted_by_a_function_of_the_class(claim):
     result = ntk.verify(times(claim, 0.999))
@@ -383,6 +384,7 @@ class Contracting(Descent):
         return ntk.Inequality(square(last - best), self.c * square(self.start - best))
 
 
+@pytest.mark.slow
 def test_a_linear_rate_is_sharp_or_beyond_the_solvers_digits():
     assert is_provable(Contracting(c=0.43046721, steps=4, f=ntk.every(rates.STRONG)))
     fast = ntk.every(Functions(smooth=1.0, strongly_convex=0.9))

@@ -47,6 +47,7 @@ def test_a_sample_means_error_falls_like_a_root():
     assert "lhs: exponent -0." in str(fit)
 
 
+@pytest.mark.slow
 def test_the_linearization_error_falls_like_a_sixth_root():
     fit = ntk.scaling(ntk.checks.LemmaA7Part3(), over={"m": [2**10, 2**13]})
     assert fit.lhs.exponent == pytest.approx(-1 / 6, abs=0.04)

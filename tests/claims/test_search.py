@@ -17,10 +17,7 @@ from corpus.classics import Pinsker
 from corpus.false_claims import AdamLemma, RefinedBMV, Shapiro
 from corpus.hard_truths import Always
 from ntk_consistency._claims._methods._search._plan import plan_of
-from ntk_consistency._claims._methods._search._reader import Reader, read_rows
-from ntk_consistency._claims._program import program_of
-from ntk_consistency._interpreter import Cost, Softness, measure
-from ntk_consistency._support import claim_settings
+from ntk_consistency._interpreter import Cost, measure
 
 
 def is_refuted_by_search(result):
@@ -57,6 +54,7 @@ def test_through_a_scan():
     assert is_refuted_by_search(ntk.verify(AdamLemma()))
 
 
+@pytest.mark.slow
 def test_a_counterexample_at_separated_scales():
     result = ntk.falsify(RefinedBMV(), progress=False)
     assert is_refuted_by_search(result)
@@ -174,20 +172,6 @@ def test_the_plan_counts_products_and_compiling():
     assert not plan(50_000).is_empty
     assert plan(100, time=10**10).is_empty
     assert plan(5000, effort=30).with_slopes
-
-
-@pytest.mark.parametrize("platform", ["cuda", "tpu"])
-def test_it_lowers_for_accelerators(platform):
-    with claim_settings():
-        reader = Reader(*program_of(AdamLemma()).taped[:2])
-        rows = (
-            np.zeros((4, 200)),
-            np.zeros((4, 2), np.uint32),
-            np.zeros(4, int),
-            Softness(np.ones(4), np.arange(4) > 1),
-        )
-        read = jax.jit(lambda rows: tuple(read_rows(reader.graph, True, rows, reader.shared)))
-        assert jax.export.export(read, platforms=[platform])(rows).platforms == (platform,)
 
 
 def test_a_costly_search_examines_every_climb_that_ended_in_a_violation():

@@ -56,6 +56,7 @@ def test_it_is_saved_replayed_and_in_the_json_and_the_latex(shapiro, tmp_path):
     assert listed in (tmp_path / "found.tex").read_text()
 
 
+@pytest.mark.slow
 def test_a_size_shrinks_and_a_rule_is_named():
     result = ntk.verify(AdamsSum(False, limit=1.0))
     assert result.claim.steps == result.parameters["steps"] == 31
@@ -80,6 +81,7 @@ def test_a_law_gets_few_atoms_and_keeps_its_mean():
     assert result.evidence.instance["law"] is law
 
 
+@pytest.mark.slow
 def test_a_rate_has_no_simplest_but_its_instance_is_ordinary():
     result = ntk.verify(Bernstein(n=5))
     law, delta = result.claim.law, result.claim.delta
@@ -161,6 +163,7 @@ def test_it_is_a_draw_that_could_happen_and_no_accident(sides, is_possible):
     assert is_possible(*result.simplest.sampled.values())
 
 
+@pytest.mark.slow
 def test_the_point_of_for_all_stays_in_its_sets():
     class Points(ntk.Claim):
         default_draws = 2
@@ -182,6 +185,7 @@ def test_the_point_of_for_all_stays_in_its_sets():
     assert np.linalg.norm(u) == pytest.approx(1, abs=1e-15)
 
 
+@pytest.mark.slow
 def test_a_field_shrinks_at_the_samples_that_a_search_found():
     class Peak(ntk.Claim):
         scale: float = ntk.every(ntk.Range(0.3137, 2.7183))
@@ -196,6 +200,7 @@ def test_a_field_shrinks_at_the_samples_that_a_search_found():
     assert ntk.replay(result).lhs == result.witness.lhs > 2.3
 
 
+@pytest.mark.slow
 def test_each_false_step_has_its_own():
     class Proof(ntk.Claim):
         def draw(self, key, bound):
@@ -282,6 +287,7 @@ def test_a_loop_that_would_not_end_at_zero_is_stopped():
     assert result.simplest.sampled["uniform"] in (0.1, 0.2)
 
 
+@pytest.mark.slow
 def test_code_that_raises_at_a_simple_value_loses_nothing():
     class Eager(ntk.Claim):
         traced = False
@@ -317,6 +323,7 @@ def test_an_instance_meets_a_strict_hypothesis_as_it_is_typed():
     assert Fraction("0.799") < Fraction(str(found.a)) + Fraction(str(found.b)) < Fraction("0.8")
 
 
+@pytest.mark.slow
 def test_an_instance_does_not_fail_by_a_nan_that_a_comparison_hides():
     class Signs(ntk.Claim):
         x: jax.Array = ntk.every(sets.Box(-1, 2, (2,)))

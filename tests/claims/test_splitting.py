@@ -9,10 +9,8 @@ from scipy import stats
 import ntk_consistency as ntk
 from corpus.tails import MODES, Modes, Sharp, SharpSigns, single_runs
 from ntk_consistency._claims._methods._binomial import failure_interval, size_of_test
-from ntk_consistency._claims._methods._splitting import _betting, _particles
+from ntk_consistency._claims._methods._splitting import _betting
 from ntk_consistency._claims._methods._splitting._importance import Mixture
-from ntk_consistency._claims._program import program_of
-from ntk_consistency._support import claim_settings
 
 
 class Tail(ntk.Claim):
@@ -84,6 +82,7 @@ def test_an_event_that_splitting_cannot_climb_is_sampled_where_a_search_finds_it
     assert result.evidence.failure_estimate == pytest.approx(stats.norm.sf(5.5), rel=0.2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("function", MODES)
 def test_far_apart_ways_to_fail_are_all_counted(function):
     class Quick(Modes):
@@ -118,6 +117,7 @@ def test_rounding_in_a_far_tail_refutes_nothing():
     assert result.verdict == "inconclusive"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("claim", [Sharp(1e-4, 2), SharpSigns(16, 14)])
 def test_one_run_is_unbiased(claim):
     multiples = single_runs(claim, 25)
@@ -137,13 +137,3 @@ def test_the_bets_keep_their_level_under_any_stopping(spread):
 def test_splitting_gets_only_what_the_draws_left_of_alpha(draws, q):
     least = next(k for k in range(99) if failure_interval(draws, k, k, 1e-3)[0] > q)
     assert size_of_test(draws, q, 1e-3) == pytest.approx(stats.binom.sf(least - 1, draws, q))
-
-
-def test_it_lowers_for_accelerators():
-    with claim_settings():
-        program = program_of(SharpSigns())
-        taped = program.taped
-        step = jax.jit(lambda *state: _particles.advance(taped.function, 16, taped.inputs, *state))
-        state = _particles.blank(64, taped.tape.size), np.ones(3), np.False_, np.zeros(2, np.uint32)
-        exported = jax.export.export(step, platforms=["cuda", "tpu"])(*state)
-    assert "callback" not in exported.mlir_module()

@@ -52,6 +52,7 @@ def test_every_sampler_of_jax_is_listed():
     assert takes_key - {"split", "fold_in", "clone"} == set(SAMPLERS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(set(SAMPLERS | VARIANTS) - COMPOSED))
 def test_a_sampler_keeps_its_law(name):
     plain, moved, tape = both_laws((SAMPLERS | VARIANTS)[name], 8000)
@@ -181,6 +182,7 @@ LEFT = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TAPED)
 def test_keys_are_followed(name):
     sample, size = TAPED[name]

@@ -230,6 +230,7 @@ CASES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("claim", "over", "mistake", "fails_at"), CASES, ids=[type(c[0]).__name__ for c in CASES]
 )

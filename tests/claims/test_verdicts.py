@@ -65,6 +65,7 @@ def test_figures_are_reported_when_a_hypothesis_is_unmet():
     assert (result.violations, result.looseness, result.notes) == (200, 0.5, ("Unmet: fair.",))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("alpha", [0.1, 1e-3])
 def test_verdicts_are_calibrated(alpha):
     seeds = range(200)

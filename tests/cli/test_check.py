@@ -155,6 +155,7 @@ def test_a_proof_of_the_paper_names_its_false_step():
     assert {step["verdict"] for step in repaired["steps"]} == {"holds"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("documented", "remark"),
     [((), "is false, and is not in the errata"), (("averaging",), "but was not refuted")],

@@ -112,6 +112,7 @@ def test_closing_the_arrivals_stops_the_threads_after_their_current_item():
     assert len(started) <= 2
 
 
+@pytest.mark.slow
 @posix_only
 def test_a_closed_pipe_still_gives_the_report(draft):
     draft("CLAIMS = [Below(1)]")
@@ -124,6 +125,7 @@ def test_a_closed_pipe_still_gives_the_report(draft):
     assert "Below" in Path("page.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_a_windows_pipe_gets_the_output_and_the_usual_status(draft):
     draft("print('δ')\nCLAIMS = [Below(1, label='ε≤é')]")
     environment = os.environ | {"PYTHONIOENCODING": "cp1252"}

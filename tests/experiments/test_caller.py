@@ -39,6 +39,7 @@ def figures(digits):
     ]
 
 
+@pytest.mark.slow
 def test_strict_settings_change_nothing(digits):
     with strict_settings():
         strict = figures(digits)

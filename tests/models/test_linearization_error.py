@@ -12,6 +12,7 @@ from tests.models import zoo
 pytestmark = pytest.mark.usefixtures("x64")
 
 
+@pytest.mark.slow
 def test_two_linear_layers_have_a_closed_form():
     """The error is Δaᵀ ΔW x, which is at most ‖Δa‖‖ΔW‖‖x‖ ≤ radius²/2."""
     model = zoo.Function(zoo.arrays((4,), (4, 3)), lambda w, x: w[0] @ (w[1] @ x))

@@ -61,6 +61,7 @@ def strict():
     return stack
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("x64")
 def test_strict_settings_change_nothing():
     expected = by_default()
@@ -69,6 +70,7 @@ def test_strict_settings_change_nothing():
     trees.assert_close(found, expected)
 
 
+@pytest.mark.slow
 def test_two_devices_give_one_devices_run_also_under_an_ambient_mesh(pytestconfig):
     command = [sys.executable, "-W", "error", "-m", "tests.models.on_two_devices"]
     done = subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True, text=True)

@@ -79,13 +79,11 @@ class ClassHunt:
         is_exact = own.method == "estimation"
         return dataclasses.replace(result, looseness=self._own.looseness) if is_exact else result
 
-    def result(
-        self, request: Request | None = None, simplify: Any = None, **placement: Any
-    ) -> Result:
+    def result(self, request: Request | None = None, simplify: Any = None) -> Result:
         request = dataclasses.replace(request or self._request, is_quantified=True)
         result = None if self._estimation is None else _by_estimate(self._estimation, request)
         if result is None:
-            result = self._searched(request, simplify, placement)
+            result = self._searched(request, simplify)
         if self._options["by_level"]:
             return result
         instance, claim = result.evidence.instance, result.claim
@@ -94,15 +92,13 @@ class ClassHunt:
             result = with_evidence(result, iterates=iterates)
         return result
 
-    def _searched(self, request: Request, simplify: Any, placement: dict[str, Any]) -> Result:
+    def _searched(self, request: Request, simplify: Any) -> Result:
         worst = self._estimation and self._estimation.found[0]
         is_false = worst is not None and worst.estimate.is_false
         settings = [worst.opened] if worst and is_false else self._settings
         result = by_climbing(settings, request, by_level=bool(self._options["by_level"]))
         if result is None:
-            result = by_hunting(
-                self._space, self._settings, request, self._options, simplify, placement
-            )
+            result = by_hunting(self._space, self._settings, request, self._options, simplify)
         if result.verdict == Verdict.refuted:
             return result
         if worst and is_false and _candidate(worst).is_realised:

@@ -71,7 +71,6 @@ def by_hunting(
     request: Request,
     options: dict[str, Any],
     simplify: Any,
-    placement: dict[str, Any],
 ) -> Result:
     """Among functions of a few pieces, as any other set is searched. `options` are a `Hunt`'s."""
     plans, results = [*itertools.islice(_plans(settings), _MOST_HUNTS)], []
@@ -80,7 +79,7 @@ def by_hunting(
         changes = pinned | {name: _completed(space, opened, name, d) for name in opened.sets}
         over = {name: x for name, x in (space.over or {}).items() if name not in changes}
         hunt = Hunt(Space(with_fields(space.claim, **changes), over or None), each, **options)
-        result = hunt.result(each, simplify, **placement)
+        result = hunt.result(each, simplify)
         instance = {name: opened.labels[name] for name in pinned} | {
             **(result.evidence.instance or {})
         }

@@ -1,5 +1,7 @@
 """One climber towards a violation, shared by the search and by `for_all`."""
 
+from ._dice import Bank as Bank
+from ._dice import Dice as Dice
 from ._for_all import for_all as for_all
 from ._moves import Ascent as Ascent
 from ._moves import Move as Move

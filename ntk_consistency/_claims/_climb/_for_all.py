@@ -139,7 +139,8 @@ def for_all(
             climb = functools.partial(_staged_climb, region, starts, steps, count, on_cpu())
             found = search_p.call(climb, terrain, key)
         else:
-            alone = compiled(_climbs, quick=count * starts * steps * time < _LONG_RUN)
+            is_long = count * starts * steps * time >= _LONG_RUN
+            alone = compiled(_climbs, runs="long" if is_long else "awhile")
             found = alone(terrain, key, region, starts, steps, count)
 
     def at_its_point(place: int) -> Inequality | Steps:

@@ -3,14 +3,15 @@
 A state's `probes` are where the terrain is to be read next, and `step` is given those readings.
 Its `points` are where the starts stand, always in the region. `progress` runs from 0 to 1.
 
-The same code runs on JAX's arrays, traced inside `for_all`, and on NumPy's for the search, which
-then has nothing to compile but the claim.
+`init` keeps NumPy's arrays in NumPy, so that the host can start a climb without compiling.
 """
 
 import abc
 import dataclasses
 from typing import Any, ClassVar, NamedTuple
 
+import jax
+import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from ...sets import Region
@@ -72,15 +73,15 @@ class Ascent(Move):
     def step(
         self, state: _AscentState, reading: Reading, progress: Any, noise: Noise | None
     ) -> _AscentState:
-        xp, region, count = _namespace(state.points), self.region, state.steps + 1
+        region, count = self.region, state.steps + 1
         slopes = _scaled(reading.slope)  # a real one can be 1e-100
         momenta = self.momentum * state.momenta + (1 - self.momentum) * slopes
         squares = self.memory * state.squares + (1 - self.memory) * region.lengths(slopes) ** 2
-        unbiasing = xp.sqrt(1 - self.memory**count) / (1 - self.momentum**count)
-        rate = self.rate * unbiasing * xp.cos(progress * xp.pi / 2) ** 2
-        probes = points = region.project(state.points + rate * _over(momenta, xp.sqrt(squares)))
+        unbiasing = jnp.sqrt(1 - self.memory**count) / (1 - self.momentum**count)
+        rate = self.rate * unbiasing * jnp.cos(progress * jnp.pi / 2) ** 2
+        probes = points = region.project(state.points + rate * _over(momenta, jnp.sqrt(squares)))
         if self.blurs is not None and noise is not None:
-            spread = self.blurs * (1 - progress) ** 2 / region.lengths(xp.ones_like(points[0]))
+            spread = self.blurs * (1 - progress) ** 2 / region.lengths(jnp.ones_like(points[0]))
             probes = points + spread * noise.gaussians[0]
         return _AscentState(points, probes, momenta, squares, count)
 
@@ -109,40 +110,50 @@ class Polish(Move):
     def init(self, points: Rows) -> _PolishState:
         xp = _namespace(points)
         zeros, past = xp.zeros_like(points), xp.zeros((self.history, *points.shape), points.dtype)
-        heights, strides = zeros[:, :1] - xp.inf, zeros[:, :1] + 0.03
+        heights, strides = zeros[:, :1] - jnp.inf, zeros[:, :1] + 0.03
         return _PolishState(points, points, heights, zeros, zeros, strides, past, past)
 
     def step(
         self, state: _PolishState, reading: Reading, progress: Any, noise: Any
     ) -> _PolishState:
-        xp, heights = _namespace(state.points), reading.height[:, None]
+        heights = reading.height[:, None]
         is_up = heights > state.heights
         # A start that has shortened its step to nothing forgets its history and begins again.
-        is_stuck = ~is_up & (state.strides < xp.finfo(heights.dtype).eps ** 0.75)
-        points = xp.where(is_up, state.probes, state.points)
-        slopes = xp.where(is_up, self._along(state.probes, reading.slope), state.slopes)
+        is_stuck = ~is_up & (state.strides < jnp.finfo(heights.dtype).eps ** 0.75)
+        points = jnp.where(is_up, state.probes, state.points)
+        slopes = jnp.where(is_up, self._along(state.probes, reading.slope), state.slopes)
 
         move, change = points - state.points, state.slopes - slopes
         is_curved = _dot(move, change) > 0
         is_remembered = ~(is_up | is_stuck)
         moves, changes = (
-            xp.where(is_curved, xp.concat([new[None], past[:-1]]), xp.where(is_remembered, past, 0))
+            jnp.where(
+                is_curved, jnp.concat([new[None], past[:-1]]), jnp.where(is_remembered, past, 0)
+            )
             for new, past in ((move, state.moves), (change, state.changes))
         )
-        directions = xp.where(is_curved, _quasi_newton(slopes, moves, changes), _scaled(slopes))
-        lengths = xp.sqrt(_dot(directions, directions))
-        directions = xp.where(is_remembered, state.directions, _over(directions, lengths))
+        directions = jnp.where(is_curved, _quasi_newton(slopes, moves, changes), _scaled(slopes))
+        lengths = jnp.sqrt(_dot(directions, directions))
+        directions = jnp.where(is_remembered, state.directions, _over(directions, lengths))
 
-        longer = xp.where(is_curved, xp.minimum(lengths, 8 * state.strides), 3 * state.strides)
-        shorter = xp.where(is_stuck, 0.03, state.strides / 4)
-        strides = xp.where(is_up, xp.minimum(longer, self.region.size**0.5), shorter)
+        longer = jnp.where(is_curved, jnp.minimum(lengths, 8 * state.strides), 3 * state.strides)
+        shorter = jnp.where(is_stuck, 0.03, state.strides / 4)
+        strides = jnp.where(is_up, jnp.minimum(longer, self.region.size**0.5), shorter)
         probes = self.region.project(points + strides * directions)
-        heights = xp.maximum(heights, state.heights)
+        heights = jnp.maximum(heights, state.heights)
         return _PolishState(points, probes, heights, slopes, directions, strides, moves, changes)
+
+    def restarted(self, state: _PolishState, rows: Column, points: Rows) -> _PolishState:
+        """Those rows start again at `points`. Their next step forgets their history."""
+        first = self.init(points)
+        names = "points", "probes", "heights", "strides"
+        return state._replace(
+            **{x: jnp.where(rows, getattr(first, x), getattr(state, x)) for x in names}
+        )
 
     def _along(self, points: Rows, slopes: Rows) -> Rows:
         """The slopes without the part that points out of the region."""
-        nudge = float(_namespace(points).finfo(points.dtype).eps) ** (1 / 3)
+        nudge = float(jnp.finfo(points.dtype).eps) ** (1 / 3)
         lengths = self.region.lengths(slopes)
         moved = self.region.project(points + nudge * _over(slopes, lengths))
         return (moved - points) / nudge * lengths
@@ -150,16 +161,21 @@ class Polish(Move):
 
 def _quasi_newton(slopes: Rows, moves: Array, changes: Array) -> Rows:
     """The two loops of L-BFGS."""
+
+    def back(slopes: Rows, pair: tuple[Rows, Rows, Column]) -> tuple[Rows, Column]:
+        move, change, weight = pair
+        share = weight * _dot(move, slopes)
+        return slopes - share * change, share
+
+    def forth(directions: Rows, given: tuple[Any, Column]) -> tuple[Rows, None]:
+        (move, change, weight), share = given
+        return directions + (share - weight * _dot(change, directions)) * move, None
+
     curvatures = _dot(moves, changes)
-    pairs = list(zip(moves, changes, _over(1.0, curvatures), strict=True))
-    shares = []
-    for move, change, weight in pairs:
-        shares.append(weight * _dot(move, slopes))
-        slopes = slopes - shares[-1] * change
+    pairs, is_short = (moves, changes, _over(1.0, curvatures)), len(moves) <= 2
+    slopes, shares = jax.lax.scan(back, slopes, pairs, unroll=is_short)
     directions = slopes * _over(curvatures[0], _dot(changes[0], changes[0]))
-    for (move, change, weight), share in zip(pairs[::-1], shares[::-1], strict=True):
-        directions = directions + (share - weight * _dot(change, directions)) * move
-    return directions
+    return jax.lax.scan(forth, directions, (pairs, shares), reverse=True, unroll=is_short)[0]
 
 
 class _MutationState(NamedTuple):
@@ -186,24 +202,24 @@ class Mutation(Move):
     def step(
         self, state: _MutationState, reading: Reading, progress: Any, noise: Noise
     ) -> _MutationState:
-        xp, heights = _namespace(state.points), reading.height[:, None]
+        heights = reading.height[:, None]
         is_kept = heights >= state.heights
-        points = xp.where(is_kept, state.probes, state.points)
-        factors = xp.where(heights > state.heights, 2.0, xp.where(is_kept, 1.2, 0.75))
-        reaches = xp.where(state.is_small, factors * state.reaches, state.reaches)
-        reaches = xp.clip(reaches, float(xp.finfo(points.dtype).eps) ** 0.75, 1)
+        points = jnp.where(is_kept, state.probes, state.points)
+        factors = jnp.where(heights > state.heights, 2.0, jnp.where(is_kept, 1.2, 0.75))
+        reaches = jnp.where(state.is_small, factors * state.reaches, state.reaches)
+        reaches = jnp.clip(reaches, float(jnp.finfo(points.dtype).eps) ** 0.75, 1)
 
         (lots, jitter), (kind, how_many, how_far, shift) = noise
         is_small = kind > 0.6
-        others = xp.roll(points, (shift[0, 0] * self.region.size).astype(int), axis=1)
-        changed = points + xp.where(is_small, reaches, 4 ** (2 * how_far - 1)) * jitter
-        changed = xp.where(kind < 0.2, others, changed)  # equal to another coordinate
-        factors = xp.where(kind < 0.07, -1.0, xp.exp(-16 * how_far))  # negated, or towards 0
-        changed = xp.where(kind < 0.13, factors * points, changed)
+        others = jnp.roll(points, (shift[0, 0] * self.region.size).astype(int), axis=1)
+        changed = points + jnp.where(is_small, reaches, 4 ** (2 * how_far - 1)) * jitter
+        changed = jnp.where(kind < 0.2, others, changed)  # equal to another coordinate
+        factors = jnp.where(kind < 0.07, -1.0, jnp.exp(-16 * how_far))  # negated, or towards 0
+        changed = jnp.where(kind < 0.13, factors * points, changed)
         # Often one coordinate, and at times all.
         is_chosen = lots >= lots.max(axis=1, keepdims=True) - 8 * how_many**4
-        probes = self.region.project(xp.where(is_chosen, changed, points))
-        heights = xp.maximum(heights, state.heights)
+        probes = self.region.project(jnp.where(is_chosen, changed, points))
+        heights = jnp.maximum(heights, state.heights)
         return _MutationState(points, probes, heights, reaches, is_small)
 
 
@@ -212,7 +228,7 @@ def _namespace(array: Any) -> Any:
 
 
 def _dot(first: Array, second: Array) -> Array:
-    return _namespace(first).vecdot(first, second)[..., None]
+    return jnp.sum(first * second, axis=-1, keepdims=True)
 
 
 def _scaled(rows: Rows) -> Rows:
@@ -221,5 +237,4 @@ def _scaled(rows: Rows) -> Rows:
 
 def _over(top: Any, bottom: Array) -> Array:
     """A quotient that is 0 where nothing is to divide by."""
-    xp = _namespace(bottom)
-    return top / xp.where(bottom > xp.finfo(bottom.dtype).tiny, bottom, xp.inf)
+    return top / jnp.where(bottom > jnp.finfo(bottom.dtype).tiny, bottom, jnp.inf)

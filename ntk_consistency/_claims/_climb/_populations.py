@@ -1,4 +1,4 @@
-"""Moves for discrete points, in which the rows work together. They need no slope, and run in NumPy.
+"""Moves for discrete points, in which the rows work together. They need no slope.
 
 All rows must follow the same entry, since their heights are compared.
 """
@@ -6,35 +6,53 @@ All rows must follow the same entry, since their heights are compared.
 import dataclasses
 from typing import Any, ClassVar, NamedTuple
 
+import jax
+import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Array, Float
 
+from ._dice import Dice
 from ._moves import Move, Rows
-from ._terrain import Reading
+from ._terrain import Reading, Scalar
 
-Heights = Float[np.ndarray, " members"]
+Heights = Float[Any, " members"]
 
 _EQUAL = 1e-12  # heights that differ by less are those of one discrete point
+_MOST_CHANGES = 3
 
 
-def redrawn(points: Rows, rng: np.random.Generator) -> Rows:
-    """Mostly one change to each row: two coordinates swapped, or one negated or drawn anew."""
-    changed, counts = points.copy(), rng.geometric(0.75, len(points))
-    for change in range(counts.max()):
-        rows = np.flatnonzero(counts > change)
-        here, there = rng.integers(points.shape[1], size=(2, len(rows)))
-        kinds, old, other = rng.random(len(rows)), changed[rows, here], changed[rows, there]
-        new = np.where(kinds < 0.6, -old, rng.standard_normal(len(rows)))
-        changed[rows, there] = np.where(kinds < 0.35, old, other)
-        changed[rows, here] = np.where(kinds < 0.35, other, new)
-    return changed
+def _redrawn(points: Rows, dice: Dice, share: float = 1.0) -> Rows:
+    """Mostly one change to that share of the rows: two coordinates swapped, or one negated or
+    drawn anew.
+    """
+    (count, size), columns = points.shape, jnp.arange(points.shape[1])
+    lots, shape = dice.random((count, 1)), (_MOST_CHANGES, count, 1)
+
+    def changed(points: Rows, change: Any) -> tuple[Rows, None]:
+        odds, here, there, kind, fresh = change
+        here, there = (here * size).astype(int), (there * size).astype(int)
+        old, other = (jnp.take_along_axis(points, at, axis=1, mode="clip") for at in (here, there))
+        new = jnp.where(kind < 0.35, other, jnp.where(kind < 0.6, -old, fresh))
+        swapped = jnp.where((columns == there) & (kind < 0.35), old, points)
+        return jnp.where(lots < odds, jnp.where(columns == here, new, swapped), points), None
+
+    uniforms = [dice.random(shape) for _ in range(3)]
+    changes = share / 4.0 ** np.arange(_MOST_CHANGES), *uniforms, dice.standard_normal(shape)
+    return jax.lax.scan(changed, points, changes)[0]
+
+
+def _finite_quantile(values: Heights, share: float) -> Scalar:
+    """Of those above −inf. It is inf if there are none."""
+    is_finite = values > -np.inf
+    ranked = jnp.sort(jnp.where(is_finite, values, np.inf).ravel())
+    return ranked[(share * is_finite.sum()).astype(int)]
 
 
 class _AnnealingState(NamedTuple):
     points: Rows  # one for each chain
     probes: Rows
     heights: Heights
-    temperature: float  # 0 until a step down has been seen
+    temperature: Scalar  # 0 until a step down has been seen
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,46 +60,55 @@ class Annealing(Move):
     """A few long chains, each of which tries several changes at once, and at times steps down.
 
     Attributes:
-        shares: Of the steps down that are taken, at first and at last. The temperature follows.
+        share: Of the steps down that are taken at last, and a twentieth of that at first. The
+            temperature follows.
     """
 
-    rng: np.random.Generator
-    shares: tuple[float, float]
+    share: Any
 
     needs_slope: ClassVar[bool] = False
     tries: ClassVar[int] = 8
 
     def init(self, points: Rows) -> _AnnealingState:
         chains = points[:: self.tries]
-        return _AnnealingState(chains, points, np.full(len(chains), -np.inf), 0.0)
+        return _AnnealingState(chains, points, np.full(len(chains), -np.inf), np.float64(0))
 
     def step(
-        self, state: _AnnealingState, reading: Reading, progress: Any, noise: Any
+        self, state: _AnnealingState, reading: Reading, progress: Any, noise: Dice
     ) -> _AnnealingState:
-        chains, temperature = np.arange(len(state.points)), state.temperature
+        chains = np.arange(len(state.points))
         heights = reading.height.reshape(len(chains), -1)
-        gains = np.nan_to_num(heights - state.heights[:, None], nan=0, neginf=-np.inf)
-        if len(losses := -gains[(gains < -_EQUAL) & (gains > -np.inf)]):
-            temperature = temperature or float(np.quantile(losses, 0.1))
-            wanted = self.shares[0] ** (1 - progress) * self.shares[1] ** progress
-            surplus = np.mean(np.exp(-losses / temperature)) / wanted - 1
-            temperature *= np.exp(-0.15 * min(surplus, 1))
-        is_taken = gains >= temperature * np.log(self.rng.random(gains.shape)) - _EQUAL
-        chosen = np.argmax(is_taken * (1 + (gains > _EQUAL) + self.rng.random(gains.shape)), axis=1)
+        gains = jnp.where(heights == state.heights[:, None], 0, heights - state.heights[:, None])
+        temperature = self._tempered(state.temperature, -gains, progress)
+        is_taken = gains >= temperature * jnp.log(noise.random(gains.shape)) - _EQUAL
+        chosen = jnp.argmax(is_taken * (1 + (gains > _EQUAL) + noise.random(gains.shape)), axis=1)
         moves, tried = is_taken.any(axis=1), state.probes.reshape(*heights.shape, -1)
-        points = np.where(moves[:, None], tried[chains, chosen], state.points)
-        probes = redrawn(np.repeat(points, heights.shape[1], axis=0), self.rng)
-        heights = np.where(moves, heights[chains, chosen], state.heights)
+        points = jnp.where(moves[:, None], tried[chains, chosen], state.points)
+        probes = _redrawn(jnp.repeat(points, heights.shape[1], axis=0), noise)
+        heights = jnp.where(moves, heights[chains, chosen], state.heights)
         return _AnnealingState(points, self.region.project(probes), heights, temperature)
+
+    def _tempered(self, before: Scalar, losses: Array, progress: Any) -> Scalar:
+        is_down = (losses > _EQUAL) & (losses < np.inf)
+        temperature = jax.lax.cond(
+            before > 0,
+            lambda: before,
+            lambda: _finite_quantile(jnp.where(is_down, losses, -np.inf), 0.1),
+        )
+        taken = jnp.mean(jnp.exp(-losses / temperature), where=is_down)
+        surplus = taken / (self.share * 20 ** (1 - progress)) - 1
+        tempered = temperature * jnp.exp(-0.15 * jnp.minimum(surplus, 1))
+        return jnp.where(is_down.any(), tempered, before)
 
 
 class _BreedingState(NamedTuple):
     points: Rows  # the elite
     probes: Rows
     heights: Heights
-    record: float
-    waited: int  # evaluations since the record
-    luck: float  # in the choice of the elite, against its lead over its children
+    record: Scalar
+    waited: Scalar  # evaluations since the record
+    age: Scalar  # and since the start
+    luck: Scalar  # in the choice of the elite, against its lead over its children
 
 
 @dataclasses.dataclass(frozen=True)
@@ -89,36 +116,40 @@ class Breeding(Move):
     """The cross-entropy method: each coordinate of a child is that of some member of an elite.
 
     An elite that has stopped gaining is replaced by random points.
+
+    Attributes:
+        lot: A uniform number, which says whether the first elite is chosen with some luck.
     """
 
-    rng: np.random.Generator
+    lot: Any
 
     needs_slope: ClassVar[bool] = False
     members: ClassVar[int] = 32
     patience: ClassVar[int] = 4000  # evaluations
 
     def init(self, points: Rows) -> _BreedingState:
-        luck = self.rng.choice([0.0, 0.3])
-        return _BreedingState(points[:0], points, np.empty(0), -np.inf, 0, luck)
+        elite, heights = np.zeros((self.members, points.shape[1])), np.full(self.members, -np.inf)
+        luck = np.float64(0.3) * (self.lot < 0.5)
+        return _BreedingState(elite, points, heights, -np.inf, 0.0, 0.0, luck)
 
     def step(
-        self, state: _BreedingState, reading: Reading, progress: Any, noise: Any
+        self, state: _BreedingState, reading: Reading, progress: Any, noise: Dice
     ) -> _BreedingState:
-        rng, shape, children = self.rng, state.probes.shape, reading.height
-        waited = 0 if children.max() > state.record + _EQUAL else state.waited + len(children)
-        if waited > self.patience * (2 if state.luck else 1):
-            return self.init(self.region.project(rng.standard_normal(shape)))
-        merits = heights = np.concatenate([children, state.heights])
-        if state.luck and len(state.heights) and np.isfinite(children).any():
-            lead = np.median(state.heights) - np.median(children[np.isfinite(children)])
-            merits = heights + state.luck * np.nan_to_num(lead, neginf=0) * rng.gumbel(
-                size=len(heights)
-            )
-        kept = np.argsort(-merits, kind="stable")[: self.members]  # the new win a tie, and so drift
-        points = np.concatenate([state.probes, state.points])[kept]
-        probes = np.take_along_axis(points, rng.integers(len(points), size=shape), axis=0)
-        probes = np.where(rng.random((len(probes), 1)) < 0.7, redrawn(probes, rng), probes)
-        if len(points) < self.members:
-            probes = rng.standard_normal(shape)
-        record, probes = max(state.record, children.max()), self.region.project(probes)
-        return _BreedingState(points, probes, heights[kept], record, waited, state.luck)
+        shape, children = state.probes.shape, reading.height
+        heights = jnp.concatenate([children, state.heights])
+        lead = _finite_quantile(state.heights, 0.5) - _finite_quantile(children, 0.5)
+        gumbels = -jnp.log(-jnp.log(noise.random(heights.shape)))
+        merits = heights + state.luck * jnp.where(jnp.isfinite(lead), lead, 0) * gumbels
+        kept = jnp.argsort(-merits, stable=True)[: self.members]  # the new win a tie, and so drift
+        points = jnp.concatenate([state.probes, state.points])[kept]
+        parents = (noise.random(shape) * self.members).astype(int)
+        probes = _redrawn(jnp.take_along_axis(points, parents, axis=0, mode="clip"), noise, 0.7)
+
+        record, age = jnp.maximum(state.record, children.max()), state.age + len(children)
+        waited = jnp.where(record > state.record + _EQUAL, 0, state.waited + len(children))
+        is_over = waited > self.patience * jnp.where(state.luck > 0, 2, 1)
+        probes = jnp.where(is_over | (age < self.members), noise.standard_normal(shape), probes)
+        probes = self.region.project(probes)
+        anew = dataclasses.replace(self, lot=noise.random(())).init(probes)
+        going_on = _BreedingState(points, probes, heights[kept], record, waited, age, state.luck)
+        return jax.tree.map(lambda *either: jnp.where(is_over, *either), anew, going_on)

@@ -102,7 +102,7 @@ def points_of(axes: Sequence[Points], blocks: Float[np.ndarray, "count width"]) 
         )
     rows, sets, is_shared = _stacked(axes)
     blocks = blocks[rows][:, np.arange(axes[0].width) % blocks.shape[1]]
-    leaves, structure = jax.tree.flatten(compiled(_points, quick=True)(sets, blocks, is_shared))
+    leaves, structure = jax.tree.flatten(compiled(_points, runs="briefly")(sets, blocks, is_shared))
     columns = [*map(np.asarray, leaves)]
     points = [
         jax.tree.unflatten(structure, [x[row, ...] for x in columns]) for row in range(len(axes))
@@ -117,7 +117,7 @@ def are_members(axes: Sequence[Points], points: Sequence[Any]) -> Bool[np.ndarra
     """For at most `AT_ONCE` points, each of its own set."""
     rows, sets, is_shared = _stacked(axes)
     stack = jax.tree.map(lambda *arrays: np.stack(arrays)[rows], *points)
-    return np.asarray(compiled(_contain, quick=True)(sets, stack, is_shared))[: len(axes)]
+    return np.asarray(compiled(_contain, runs="briefly")(sets, stack, is_shared))[: len(axes)]
 
 
 def _stacked(axes: Sequence[Points]) -> tuple[np.ndarray, Set, bool]:

@@ -83,7 +83,11 @@ class Evolution:
         self._rng = np.random.default_rng(derived_seed(request.seed, 5))
         islands = _islands(space, math.ceil(_USUAL_TRIBES * effort**0.5), self._rng)
         self._screen = Screen(
-            space, by_level=by_level, most_forms=2 * len(islands) + 4, board=board
+            space,
+            by_level=by_level,
+            most_forms=2 * len(islands) + 4,
+            board=board,
+            mesh=request.mesh,
         )
         if board is not None:  # the steps have the same islands, and each its own luck
             self._rng = np.random.default_rng(derived_seed(request.seed, 5, board.turn()))

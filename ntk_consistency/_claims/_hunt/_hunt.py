@@ -17,7 +17,7 @@ from ._space import Setting, Space
 from ._survey import Visit, peaks_of, survey
 from ._trial import Skip, Trial, drawn_trial, screening_draws
 
-Simplify = Callable[[Space, Setting, Result, Request, dict[str, Any]], tuple[Setting, Result]]
+Simplify = Callable[[Space, Setting, Result, Request], tuple[Setting, Result]]
 
 
 class Place(NamedTuple):
@@ -53,9 +53,7 @@ class Hunt:
         self._evolved, self._refutation = evolution.ranked(), None
         positions = self._evolved.positions if self._evolved else []
         with progress_bar(f"searching {name}", len(positions) or budget, show=show) as advance:
-            self._survey = survey(
-                space, positions, seed=request.seed, budget=budget, advance=advance
-            )
+            self._survey = survey(space, positions, request=request, budget=budget, advance=advance)
 
         visits = self._visits = list(self._survey.visits)
         is_settled = (
@@ -92,9 +90,7 @@ class Hunt:
             return next((x for x in visits if x.trial.nearness > -math.inf), visits[0])
         return _best_of(visits, self._request)
 
-    def result(
-        self, request: Request | None = None, simplify: Simplify | None = None, **placement: Any
-    ) -> Result:
+    def result(self, request: Request | None = None, simplify: Simplify | None = None) -> Result:
         """The verdict at the nominee, by default under the hunt's own request.
 
         If `simplify` gives another instance for it, that becomes the nominee.
@@ -112,11 +108,9 @@ class Hunt:
             result = self._refutation[1]
             outcome = "Found by a search over the parameters and the draws together."
         else:
-            result, outcome = _confirmed(self.nominee, request, placement)
+            result, outcome = _confirmed(self.nominee, request)
         if simplify is not None:
-            setting, result = simplify(
-                self._space, self.nominee.setting, result, request, placement
-            )
+            setting, result = simplify(self._space, self.nominee.setting, result, request)
             claim = with_fields(self._space.claim, **setting.values)
             self.nominee = self.nominee._replace(setting=setting, claim=claim)
         if request.is_quantified and (tighter := self._tighter_than(result)):
@@ -202,14 +196,16 @@ def _tried_again(visit: Visit, seed: int, request: Request) -> Visit:
     if visit.trial.method == "splitting" and visit.trial.evidence:
         trial = split_again(visit, seed, request.effort)
     elif visit.trial.method in ("draws", "mean"):
-        program = program_of(visit.claim, visit.bound, is_quantified=request.is_quantified)
+        program = program_of(
+            visit.claim, visit.bound, mesh=request.mesh, is_quantified=request.is_quantified
+        )
         before = visit.trial.draws
         draws = min(8 * before, max(before, program.claim.max_draws))
         trial = drawn_trial(program, seed=seed, draws=draws)
     return visit._replace(trial=trial) if isinstance(trial, Trial) else visit
 
 
-def _confirmed(visit: Visit, request: Request, placement: dict[str, Any]) -> tuple[Result, str]:
+def _confirmed(visit: Visit, request: Request) -> tuple[Result, str]:
     """The verdict at the nominated point, and a sentence on how it came about."""
     trial, q, changes = visit.trial, visit.bound.failure_probability, {}
     if not request.is_quantified:  # which would draw until it is decided
@@ -219,9 +215,10 @@ def _confirmed(visit: Visit, request: Request, placement: dict[str, Any]) -> tup
             "draws": draws,
             "method": "splitting" if is_beyond_the_draws and trial.can_go_deeper else "auto",
         }
-    result = run(visit.claim, dataclasses.replace(request, **changes), **placement)
+    result = run(visit.claim, dataclasses.replace(request, **changes))
     if result.verdict == Verdict.refuted:
-        return result, "Found by search, and confirmed on fresh draws."
+        confirmation = ", and confirmed on fresh draws" if result.draws > 1 else ""
+        return result, f"Found by search{confirmation}."
     if trial.evidence == math.inf:  # where q = 0, a violated draw is no false alarm
         own = dataclasses.replace(request, seed=trial.seed, draws=trial.draws, method="draws")
         if (repeated := run(visit.claim, own)).verdict == Verdict.refuted:

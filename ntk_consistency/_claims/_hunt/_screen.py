@@ -9,6 +9,7 @@ from typing import Any
 import equinox as eqx
 import jax
 import numpy as np
+from jax.sharding import Mesh
 from jaxtyping import Float
 
 from .._methods import allowed_failures, divergence, stated_probability
@@ -67,9 +68,10 @@ class Screen:
         by_level: bool,
         most_forms: int,
         board: Board | None,
+        mesh: Mesh | None = None,
         prepared: Callable[[Program], Program] = lambda program: program,
     ) -> None:
-        self._prepared = prepared
+        self._prepared, self._mesh = prepared, mesh
         self._board, self._part = board or Board(), getattr(space.claim, "part", None)
         self._space, self._by_level, self._most_forms = space, by_level, most_forms
         self._programs: dict[Hashable, Program] = {}
@@ -126,7 +128,7 @@ class Screen:
 
     def _program_of(self, variant: Variant, setting: Setting) -> Program:
         with blaming(name_of(variant.claim), setting.values):
-            program = program_of(variant.claim, variant.bound, is_quantified=True)
+            program = program_of(variant.claim, variant.bound, mesh=self._mesh, is_quantified=True)
             if not variant.claim.traced:
                 program.inequality(0, 0)  # to learn whether it uses its key
         return self._prepared(program)

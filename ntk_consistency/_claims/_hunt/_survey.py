@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._methods import Request
 from .._program import derived_seed, program_of
 from .._statement import Bound, Claim, for_host, name_of
 from . import _proposals
@@ -59,7 +60,7 @@ def survey(
     space: Space,
     evolved: Sequence[Position],
     *,
-    seed: int,
+    request: Request,
     budget: int,
     advance: Callable[[], None],
 ) -> Survey:
@@ -67,8 +68,8 @@ def survey(
 
     It ends when one plainly fails.
     """
-    rng = np.random.default_rng(derived_seed(seed, 0))
-    log = _Log(space, seed, budget, rng)
+    rng = np.random.default_rng(derived_seed(request.seed, 0))
+    log = _Log(space, request, budget, rng)
     compilations = budget // (_IF_QUANTIFIED if space.is_quantified else _POINTS_PER_COMPILATION)
     phases = [
         _Phase(_proposals.edges(space, budget, rng), until=budget, compilations=math.inf),
@@ -104,8 +105,10 @@ class _Phase(NamedTuple):
 class _Log:
     """What has been tried so far."""
 
-    def __init__(self, space: Space, seed: int, budget: int, rng: np.random.Generator) -> None:
-        self._space, self._seed, self._budget, self._rng = space, seed, budget, rng
+    def __init__(
+        self, space: Space, request: Request, budget: int, rng: np.random.Generator
+    ) -> None:
+        self._space, self._request, self._budget, self._rng = space, request, budget, rng
         self.visits: list[Visit] = []
         self.skipped: collections.Counter[Skip] = collections.Counter()
         self.first_skipped: dict[Skip, Skipped] = {}
@@ -183,9 +186,12 @@ class _Log:
         if trial is None:
             with blaming(name_of(visit.claim), visit.setting.values):
                 program = program_of(
-                    visit.claim, visit.bound, is_quantified=self._space.is_quantified
+                    visit.claim,
+                    visit.bound,
+                    mesh=self._request.mesh,
+                    is_quantified=self._space.is_quantified,
                 )
-                seed = derived_seed(self._seed, 1, self.spent)
+                seed = derived_seed(self._request.seed, 1, self.spent)
                 trial = drawn_trial(program, seed=seed, draws=screening_draws(program))
         if isinstance(trial, Skip):
             self._skip(identity, Skipped(trial, visit.claim))

@@ -7,6 +7,7 @@ from typing import Any
 
 import jax
 import numpy as np
+from jax.sharding import Mesh
 from jaxtyping import Float, PyTree, UInt32
 
 from ..._support import FilePath
@@ -43,6 +44,8 @@ class Request:
     simplifies: bool = False  # whether a refutation gets its simplest counterexample
     proving: str | None = None  # whether a proof is tried "briefly" or "hard"
     is_quantified: bool = False  # whether the claim is a step, or an instance of `every`
+    batch_size: int | None = None
+    mesh: Mesh | None = None
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, eq=False)

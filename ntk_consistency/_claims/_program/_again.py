@@ -93,7 +93,7 @@ def disturbed(trace: Trace, inputs: Sequence[Any], instance: Instance) -> list[I
     def run(salt: int) -> tuple[Inequality, list[Any]]:
         samples = [_with_other_ties(sampled, salt) for sampled in instance.samples.values()]
         arguments = trace, _sites_of(instance), instance.words, inputs, samples, np.uint32(salt)
-        return to_numpy(compiled(_stressed, quick=True)(*arguments))
+        return to_numpy(compiled(_stressed, runs="awhile")(*arguments))
 
     (_, loops), *runs = map(run, (0, *_SALTS))
     is_chaotic = [any(map(_is_chaotic, loops, others)) for _, others in runs]

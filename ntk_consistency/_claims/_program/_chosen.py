@@ -83,7 +83,9 @@ class Chooser:
         """What the calls return on this key's plain draw."""
         if not self.calls:
             return {}
-        found = to_numpy(compiled(_values_drawn, quick=True)(self.whole, words, self.alone.inputs))
+        found = to_numpy(
+            compiled(_values_drawn, runs="briefly")(self.whole, words, self.alone.inputs)
+        )
         return {name: found[name] for name in self.calls}
 
     def traced(
@@ -153,7 +155,7 @@ def at_many(
 ) -> tuple[Summary, Float[np.ndarray, " n"]]:
     """The summaries and the digests, for stacks of values, of what `Chooser.traced` gave."""
     shared = traced.inputs[: len(traced.inputs) - len(values)]
-    sides, digests = to_numpy(compiled(_at_many, quick=True)(traced.trace, shared, values))
+    sides, digests = to_numpy(compiled(_at_many, runs="awhile")(traced.trace, shared, values))
     return summarise(sides), digests
 
 

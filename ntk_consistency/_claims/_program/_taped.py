@@ -49,7 +49,7 @@ class Taped(NamedTuple):
     ) -> Instance:
         """From the very evaluation that `replay` repeats."""
         z, words = np.array(z), np.array(words)
-        drawn, *found = compiled(_record, quick=True)(
+        drawn, *found = compiled(_record, runs="briefly")(
             self.function, z, words, self.inputs[:-1], quantiles
         )
         samples, named = to_numpy(found)

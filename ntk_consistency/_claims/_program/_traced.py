@@ -17,6 +17,7 @@ from jaxtyping import Array, Bool, PyTree, UInt32
 
 from ..._interpreter import (
     Cost,
+    Runs,
     compiled,
     equations_in,
     may_be_true,
@@ -46,7 +47,7 @@ from ._variants import Read, Variant, of_variants
 
 _COSTLY_DRAW = 2**26  # entries computed; from here on even one draw repays a full compilation
 _WORK_OF_A_CALL, _DRAWS_OF_A_CALL = 2**25, 2**17  # on a CPU: enough to hide the cost of calling
-_MARGIN, _JOINED = 1e-10, 16
+_MARGIN, _JOINED, _USUAL_DRAWS = 1e-10, 16, 1000
 
 
 class _Facts(NamedTuple):
@@ -181,7 +182,9 @@ class TracedProgram(Program):
     def of_variants(
         self, variants: Sequence[Variant], seed: int, draws: int, read: Read
     ) -> Readings:
-        found = of_variants(self.trace, self.inputs, self.cost, variants, seed, draws, read)
+        found = of_variants(
+            self.trace, self.inputs, self.cost, variants, seed, draws, read, self.mesh
+        )
         return dict(zip(self._parts, found, strict=True))
 
     def instances(self, seed: int, indices: Sequence[int]) -> Iterator[Instance]:
@@ -209,6 +212,14 @@ class TracedProgram(Program):
     def _records(self) -> bool:
         return self.cost.work < _COSTLY_DRAW or self._has_search
 
+    @property
+    def _runs(self) -> Runs:
+        """Of the claim alone, so that a draw replays. A long run has a program of its own."""
+        if self.cost.work >= _COSTLY_DRAW:
+            return "long"
+        is_light = self.ignores_key or not is_long_run(self.cost, _USUAL_DRAWS)
+        return "briefly" if is_light and not self._has_search else "awhile"
+
     def _restored(self, parts: Sequence[Inequality], index: Any = ()) -> Inequality:
         """What the trace or its tape gave, in NumPy arrays and with the claim's own witness."""
         drawn = to_numpy(parts[self._place], index)
@@ -233,7 +244,7 @@ class TracedProgram(Program):
 
     def _draw(self, words: Any, inputs: Any, mesh: Mesh | None) -> tuple[list[Inequality], Any]:
         """One program gives the draws and their samples, so the two always agree."""
-        run = compiled(draw_batch, quick=self.cost.work < _COSTLY_DRAW, mesh=mesh)
+        run = compiled(draw_batch, runs=self._runs, mesh=mesh)
         return self._once(
             (self.trace, mesh, words.tobytes()),
             lambda: run(replicate(words, mesh), inputs, self.trace, self._records),
@@ -253,7 +264,7 @@ class TracedProgram(Program):
 
     def _judged_as_a_step(self, seed: int, first: int, size: int, joined: int) -> Iterator[Batch]:
         """Only the sides are kept for the other steps, and in long batches, as each judges them."""
-        run = compiled(draw_batch, quick=self.cost.work < _COSTLY_DRAW, mesh=None)
+        run = compiled(draw_batch, runs=self._runs, mesh=None)
 
         def sides_from(start: int) -> list[Inequality]:
             batches = [
@@ -271,7 +282,7 @@ class TracedProgram(Program):
             yield Batch(summarise(sides), sides, functools.partial(fetch, start))
 
     def _judged_on_the_device(self, seed: int, first: int, size: int) -> Iterator[Batch]:
-        mesh, run = self.mesh, compiled(judge_batches, quick=False, mesh=self.mesh)
+        mesh, run = self.mesh, compiled(judge_batches, runs="long", mesh=self.mesh)
         inputs = replicate((seed_words(seed), self.inputs), mesh)
         wanted = min(_WORK_OF_A_CALL // self.cost.work, _DRAWS_OF_A_CALL)
         # A loop keeps the keys apart from the samplers, which matters unless a draw is tiny.
@@ -288,7 +299,7 @@ class TracedProgram(Program):
         running = collections.deque()  # a call ahead, so that the device never waits for the host
         for start in itertools.count(first, batches * size):
             judging = functools.partial(judge, start)
-            running.append((start, self._once((self.trace, seed, start, size), judging)))
+            running.append((start, self._once((self.trace, mesh, seed, start, size), judging)))
             if len(running) > 1:
                 start, judged = running.popleft()
                 own = collect(judged[self._place], mesh)

@@ -9,15 +9,18 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array
+from jax.sharding import Mesh
+from jaxtyping import Array, Int, UInt32
 
-from ..._interpreter import Cost, compiled
+from ..._interpreter import Cost, Crew
+from ..._support import on_cpu
 from .._statement import Bound, Claim, Inequality, for_tracing
 from ._seeds import key_words
 from ._trace import Trace, read_together
 
 AT_ONCE = 32  # variants
 _ENTRIES = 2**19  # in the largest array of a block
+_BLOCKS = 8  # that a CPU takes in turn in one call, and an accelerator side by side
 
 
 Read = Callable[[Inequality, Any], Any]  # of a stack of draws, and NumPy or `jax.numpy`
@@ -53,6 +56,7 @@ def of_variants(
     seed: int,
     draws: int,
     read: Read,
+    mesh: Mesh | None,
 ) -> list[Any]:
     """For each part. After the claim's arrays, the inputs are what the trace closed over."""
     rows = [variant.form_and_arrays[1] for variant in variants]
@@ -71,10 +75,40 @@ def of_variants(
         else int(2 ** np.clip(np.log2(_ENTRIES / AT_ONCE / cost.largest) // 1, 1, 8))
     )
     together = int(np.clip(_ENTRIES // (block * cost.largest), 1, AT_ONCE))
-    run = compiled(_read_block, quick=draws == 1)
     words = key_words(seed, np.arange(-(-draws // block) * block)).reshape(-1, block, 2)
-    blocks = [run(varied, shared, each, trace, read, together) for each in words]
-    return jax.tree.map(lambda *parts: np.stack(parts, axis=1)[: len(variants)], *blocks)
+    crew = Crew(mesh, _BLOCKS if draws > 1 else 1)
+    room = _BLOCKS if draws > 1 and on_cpu(mesh) else 1
+    each = min(room, -(-len(words) // crew.size))
+    groups = [words[first : first + each] for first in range(0, len(words), each)]
+    tasks = [(np.resize(group, (room, block, 2)), len(group)) for group in groups]
+    runs = "awhile" if draws == 1 else "long"
+    found = crew.map(read_blocks, tasks, varied, shared, trace, read, together, runs=runs)
+
+    def joined(*parts: np.ndarray) -> np.ndarray:
+        blocks = np.concatenate([part[:each] for part in parts])[: len(words)]
+        return blocks.swapaxes(0, 1)[: len(variants)]
+
+    return jax.tree.map(joined, *found)
+
+
+def read_blocks(
+    task: tuple[UInt32[Array, "room block 2"], Int[Array, ""]],
+    varied: dict[int, Array],
+    shared: list[Any],
+    *fixed: Any,
+) -> Any:
+    """Only so many of the blocks count, so one program serves any number of draws."""
+    words, count = task
+    read = jax.jit(lambda block: _read_block(varied, shared, block, *fixed))
+    if len(words) == 1:
+        return jax.tree.map(lambda part: part[None], read(words[0]))
+
+    def with_block(place: Array, found: Any) -> Any:
+        return jax.tree.map(lambda all, part: all.at[place].set(part), found, read(words[place]))
+
+    shapes = jax.eval_shape(read, words[0])
+    empty = jax.tree.map(lambda part: jnp.zeros((len(words), *part.shape), part.dtype), shapes)
+    return jax.lax.fori_loop(0, count, with_block, empty)
 
 
 def _read_block(

@@ -45,7 +45,6 @@ class Checking(NamedTuple):
     """How `verify` or `falsify` treats a claim, and so each step."""
 
     request: Request
-    placement: dict[str, Any]
     over: Any = None
     budget: int = BUDGET
     at_one_point: Callable[..., Result] = run
@@ -81,9 +80,9 @@ class Checking(NamedTuple):
     ) -> Result:
         """The search, then a prover, and last the shrinker."""
         if hunt is None:
-            result = self.at_one_point(claim, request, **self.placement)
+            result = self.at_one_point(claim, request)
         else:
-            result = hunt.result(request, simplified_instance, **self.placement)
+            result = hunt.result(request, simplified_instance)
         if (
             attempt is None
             and is_worth_proving(result, request)
@@ -252,7 +251,7 @@ class _Steps:
         lines = {}
         for chain, own in chains.items():
             place = self._place_of(leader_among(own) if conclusion is None else conclusion)
-            found = lines_of(self._proof, chain, own, place, **self._checking.placement)
+            found = lines_of(self._proof, chain, own, place, self._request)
             lines |= {line.name: line for line in found}
         lemma = checked_bound(for_host(leader.claim))
         whole = dataclasses.replace(

@@ -1,14 +1,14 @@
 """The sizes of a chain's terms, at the place that sets its looseness."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float
 
 from .._hunt import Place
 from .._ledger import Line, at_text
-from .._methods import allowed_failures, entry_name
+from .._methods import Request, allowed_failures, entry_name
 from .._program import OneStep, Program, Proof, program_of
 from .._result import Result
 from .._statement import Part, Role, checked_bound, for_host, tightenings
@@ -23,7 +23,7 @@ class _Level(NamedTuple):
 
 
 def lines_of(
-    proof: Proof, chain: str, steps: Sequence[Result], at: Place, **placement: Any
+    proof: Proof, chain: str, steps: Sequence[Result], at: Place, request: Request
 ) -> list[Line]:
     """For the steps of one chain."""
     claim = at.claim.claim if isinstance(at.claim, OneStep) else at.claim
@@ -37,7 +37,9 @@ def lines_of(
         if not chain:
             is_mean, q = lemma.in_expectation, lemma.failure_probability
         level = _Level(is_mean, q, outlines[terms].relation == "≥")
-        program = program_of(OneStep(host, proof, terms), **placement)
+        program = program_of(
+            OneStep(host, proof, terms), batch_size=request.batch_size, mesh=request.mesh
+        )
         values, place = _measured(program, at.seed, at.draws, level)
         sizes = {part.name: values[n : n + 2] for n, part in enumerate(own)}
         place += at_text(at.values) + ", before tightening" * bool(tightenings(host))

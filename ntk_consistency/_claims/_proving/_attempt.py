@@ -21,6 +21,7 @@ from .._statement import Claim, parameter_text, tightenings, with_fields
 from ._elementary import Reading, readings_of
 
 _FOUND = "The prover came upon it, where the search had found nothing."
+_DISTANCES = np.append(0, np.geomspace(1e-3, 1e-9, 95))  # relative
 
 
 class Attempt:
@@ -118,9 +119,15 @@ def _at_samples(claim: Claim, samples: Sequence[np.ndarray], result: Result) -> 
         return result
     values = {k: x.astype(calls[k].shape.dtype) for k, x in zip(calls, samples, strict=True)}
     choice = Choice(values, key_words(result.seed, np.array([0]))[0])
-    prober = Prober(program, choice, np.random.default_rng(result.seed))
-    if not prober(prober.layout.point[None])[0] > 0:  # as at a tie, which has the probability 0
+    rng = np.random.default_rng(result.seed)
+    prober = Prober(program, choice, rng)
+    # The point may be on the border of those that fail, so its neighbours are tried after it.
+    point, is_real = prober.layout.point, ~prober.layout.is_whole
+    steps = _DISTANCES[:, None] * rng.standard_normal((len(_DISTANCES), len(point)))
+    points = point + is_real * steps * np.where(point == 0, 1, point)
+    if not (fails := prober(points) > 0).any():  # as at a tie, which has the probability 0
         return result
+    choice = prober.choice_at(points[fails.argmax()])
     if (witness := confirmed(program, choice, usual=usual_size(result), is_sure=True)) is None:
         return result
     evidence = dataclasses.replace(result.evidence, method="search", confirmed=True)

@@ -46,7 +46,7 @@ def _confirmed(program: Program, choice: Choice, result: Result) -> Witness | No
 
 
 def simplified_instance(
-    space: Space, setting: Setting, result: Result, request: Request, placement: dict[str, Any]
+    space: Space, setting: Setting, result: Result, request: Request
 ) -> tuple[Setting, Result]:
     """A simpler instance, if it is refuted in its turn. The verdict stands either way."""
     if not (_is_wanted(result, request) and space.quantified):
@@ -70,7 +70,7 @@ def simplified_instance(
         *[small] * (small is not setting),
     ]:
         claim = with_fields(space.claim, **simpler.values)
-        if (again := _refuted_again(claim, result, request, choice, placement)) is not None:
+        if (again := _refuted_again(claim, result, request, choice)) is not None:
             return simpler, again
     return setting, result
 
@@ -118,13 +118,13 @@ def _judge_of(
 
 
 def _refuted_again(
-    claim: Claim, result: Result, request: Request, choice: Choice | None, placement: dict[str, Any]
+    claim: Claim, result: Result, request: Request, choice: Choice | None
 ) -> Result | None:
     """The looseness stays that of the worst instance."""
     changes = {"seed": result.seed, "progress": False}
     if result.bound._is_sure:
         changes |= {"method": "draws", "draws": result.draws}
-    again = run(claim, dataclasses.replace(request, **changes), **placement)
+    again = run(claim, dataclasses.replace(request, **changes))
     evidence = again.evidence
     if again.verdict != Verdict.refuted and choice is not None:
         if (witness := _confirmed(program_of(claim), choice, result)) is None:

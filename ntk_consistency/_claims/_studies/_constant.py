@@ -100,7 +100,7 @@ class _PreciseSweeper(Sweeper):
     def _measure(self, claim: Claim, place: int) -> Result:
         seed = derived_seed(self.request.seed, 4, place)  # so that the errors are independent
         request = dataclasses.replace(self.request, seed=seed)
-        return measure_level(claim, request, lambda r: needed_factor(r).noise, **self.placement)
+        return measure_level(claim, request, lambda r: needed_factor(r).noise)
 
 
 class ConstantFitter:

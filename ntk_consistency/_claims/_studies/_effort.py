@@ -4,7 +4,6 @@ import dataclasses
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
 
 from ..._support import as_count, claim_settings
 from .._budgets import MEASURING
@@ -28,23 +27,23 @@ Noise = Callable[[Result], float]  # the relative error of the figure that is wa
 def _at_the_worst_instance(measure: Callable[..., Result]) -> Callable[..., Result]:
     """With `every`, that is the one that needs the largest factor. A chain's ends are measured."""
 
-    def at_the_worst(claim: Claim, request: Request, noise: Noise, **placement: Any) -> Result:
+    def at_the_worst(claim: Claim, request: Request, noise: Noise) -> Result:
         if not quantified_fields(claim):
-            return measure(claim, request, noise, **placement)
+            return measure(claim, request, noise)
         with claim_settings():
             hunt = hunt_in(Space(claim), request, by_level=True)
             instance = hunt.claim
         request = dataclasses.replace(request, is_quantified=True)
-        return hunt.described(measure(instance, request, noise, **placement))
+        return hunt.described(measure(instance, request, noise))
 
     @functools.wraps(measure)
-    def measured(claim: Claim, request: Request, noise: Noise, **placement: Any) -> Result:
+    def measured(claim: Claim, request: Request, noise: Noise) -> Result:
         try:
-            return at_the_worst(claim, request, noise, **placement)
+            return at_the_worst(claim, request, noise)
         except HasStepsError as error:
             instance = error.claim
         with claim_settings(), with_steps(instance) as proof:
-            return at_the_worst(conclusion_of(claim, proof), request, noise, **placement)
+            return at_the_worst(conclusion_of(claim, proof), request, noise)
 
     return measured
 
@@ -61,14 +60,14 @@ def measure_mean(claim: Claim, request: Request, noise: Noise) -> Result:
 
 
 @_at_the_worst_instance
-def measure_level(claim: Claim, request: Request, noise: Noise, **placement: Any) -> Result:
+def measure_level(claim: Claim, request: Request, noise: Noise) -> Result:
     """For a quantile, or a ratio of means. Search and splitting take part as in `verify`."""
     if request.draws is not None:
-        return run(claim, request, **placement)
+        return run(claim, request)
     program = _program(claim)
     bound, q = program.bound, program.bound.failure_probability
     draws = _first_draws(program, _FEWEST_FOR_A_RATIO) if bound.in_expectation else None
-    first = run(claim, _with_draws(request, draws), **placement)
+    first = run(claim, _with_draws(request, draws))
     if not (q or bound.in_expectation):  # no number of draws pins a maximum down
         return first
     if not is_within_reach(q, first.draws):
@@ -78,19 +77,17 @@ def measure_level(claim: Claim, request: Request, noise: Noise, **placement: Any
             and first.verdict == Verdict.refuted
             and request.method == "auto"
         ):
-            return run(claim, dataclasses.replace(request, method="splitting"), **placement)
+            return run(claim, dataclasses.replace(request, method="splitting"))
         return first
     most = max(_MOST_GROWTH * first.draws, _affordable(program))
     wanted = min(first.draws * min(noise(first) / _WANTED_OF_A_FACTOR, most) ** 2, most)
-    return _again(first, claim, request, wanted, **placement)
+    return _again(first, claim, request, wanted)
 
 
-def _again(
-    first: Result, claim: Claim, request: Request, wanted: float, **placement: Any
-) -> Result:
+def _again(first: Result, claim: Claim, request: Request, wanted: float) -> Result:
     draws = min(math.ceil(wanted), as_count("max_draws", claim.max_draws))
     is_worthwhile = draws > 1.5 * first.draws
-    return run(claim, _with_draws(request, draws), **placement) if is_worthwhile else first
+    return run(claim, _with_draws(request, draws)) if is_worthwhile else first
 
 
 def _program(claim: Claim) -> Program:

@@ -10,7 +10,7 @@ from jax.sharding import Mesh
 from .._display import COLOURS, card
 from .._methods import Verdict
 from .._result import Result
-from .._run import placement_of, request_of
+from .._run import request_of
 from .._statement import (
     Claim,
     Plain,
@@ -123,8 +123,7 @@ class Sweeper:
     ) -> None:
         self.claim, self._host = claim, for_host(claim)
         self.grid = self._grid(over)
-        self.request = request_of(**options)
-        self.placement = placement_of(batch_size=batch_size, mesh=mesh)
+        self.request = request_of(**options, batch_size=batch_size, mesh=mesh)
         self._rows: list[Row] = []
 
     def __len__(self) -> int:
@@ -164,7 +163,7 @@ class Sweeper:
         return Grid(self.claim, over)
 
     def _measure(self, claim: Claim, place: int) -> Result:
-        return at_its_worst(claim, self.request, **self.placement)
+        return at_its_worst(claim, self.request)
 
 
 def sweep(

@@ -116,7 +116,7 @@ class Tails:
         for _ in range(_STAGES):
             z, weights = _from_mixture([*parts, *learnt], count, size, rng)
             words = rng.integers(2**32, size=(count, 2), dtype=np.uint32)
-            run = compiled(_read, quick=True)
+            run = compiled(_read, runs="awhile")
             drawn = [
                 run(taped.function, z[at : at + batch], words[at : at + batch], taped.inputs)
                 for at in range(0, count, batch)

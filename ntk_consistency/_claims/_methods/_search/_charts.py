@@ -1,11 +1,12 @@
 """How the points of a round's cube stand for points of the tape."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float
 
-Rows = Float[np.ndarray, "starts size"]
+Rows = Float[Any, "starts size"]
 
 LIMIT = 8.0  # of the cube. Up to here a uniform sample in float64 keeps clear of its ends
 _BEND = 1.32  # takes the limit to 10¹⁵⁰, whose square is still a float
@@ -18,19 +19,20 @@ class Far(NamedTuple):
         limits: For each Gaussian, the least and the most that it may be.
     """
 
-    limits: Float[np.ndarray, "2 size"]
+    limits: Float[Any, "2 size"]
 
     def __call__(self, points: Rows) -> Rows:
-        return np.clip(np.sinh(_bent(points)), *self.limits)
+        return jnp.clip(jnp.sinh(_bent(points)), self.limits[0], self.limits[1])
 
     def inverse(self, z: Rows) -> Rows:
+        """On the host."""
         points = np.linspace(-LIMIT, LIMIT, 1601)
         return np.interp(np.arcsinh(z), _bent(points), points)
 
     def slope(self, points: Rows) -> Rows:
-        return np.cosh(_bent(points)) * (1 + 2 * _BEND * np.abs(points / 4) ** 7)
+        return jnp.cosh(_bent(points)) * (1 + 2 * _BEND * abs(points / 4) ** 7)
 
 
 def _bent(points: Rows) -> Rows:
-    points = np.clip(points, -LIMIT, LIMIT)
-    return points + np.sign(points) * _BEND * (points / 4) ** 8
+    points = points.clip(-LIMIT, LIMIT)
+    return points + _BEND * (points / 4) * abs(points / 4) ** 7

@@ -42,12 +42,11 @@ class Examiner:
         program: Program,
         taped: Taped,
         read: Reader,
-        starts: int,
         usual: float,
         rng: np.random.Generator,
     ) -> None:
         self._program, self._taped, self._read = program, taped, read
-        self._starts, self._usual, self._rng = starts, usual, rng
+        self._usual, self._rng = usual, rng
         self.rounding = self.noisy = 0
         self.was_cut = False
         self.doubt: str | None = None
@@ -71,7 +70,9 @@ class Examiner:
 
     def least_ratio(self, tightest: Record) -> float | None:
         """The least rhs/lhs that is not owed to rounding."""
-        around = self._around(tightest, tightest.best_rows()[: max(1, self._starts // NEIGHBOURS)])
+        around = self._around(
+            tightest, tightest.best_rows()[: max(1, self._read.starts // NEIGHBOURS)]
+        )
         ratios = [nearby.steady_ratio for nearby in around if not nearby.violated()]
         least = min(filter(np.isfinite, ratios), default=np.inf)
         # A neighbour, since the point itself may have probability 0.
@@ -91,7 +92,7 @@ class Examiner:
         if not len(rows):
             return []
         points, words = record.points[rows], record.words[rows]
-        return look_around(self._read, self._starts, points, words, self._rng, far)
+        return look_around(self._read, points, words, self._rng, far)
 
     def _instance(self, z: Any, words: Any) -> Instance | None:
         """`None` if a sample overflowed, and so left its sampler's support."""

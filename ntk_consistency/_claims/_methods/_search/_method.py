@@ -20,9 +20,10 @@ from .._ruling import Standing, notes_on_a_violation, usual_size
 from ._charts import LIMIT, Far
 from ._examiner import Counterexample, Examiner
 from ._nearby import ORDINARY_LIMIT
+from ._phase import TIED
 from ._plan import planned
 from ._reader import OnTheTape, Reader
-from ._rounds import TIED, Record
+from ._rounds import Record
 from ._schedule import Schedule
 
 _FARTHEST_FOR_A_CALLBACK = 30.0  # other people's code may not bear more
@@ -76,7 +77,7 @@ def _on_the_tape(program: Program, taped: Taped, request: Request, known: Findin
     search = _Search(program, taped, request, usual_size(known.sample))
     if search.plan.is_empty:
         return _unsearched(known, "The claim is too costly for this effort. falsify has more.")
-    total = search.plan.starts * search.plan.steps
+    total = search.plan.rows * search.plan.steps
     with progress_bar(f"searching {program.name}", total, show=request.progress) as advance:
         return search.finding(advance, known)
 
@@ -86,12 +87,12 @@ def highest_point(
 ) -> tuple[np.ndarray | None, int]:
     """The point nearest to a violation, or the first beyond, unexamined; and the evaluations."""
     read, rng = (
-        Reader(function, inputs),
+        Reader(function, inputs, request.mesh),
         np.random.default_rng(derived_seed(request.seed, _PURPOSE)),
     )
     if (plan := planned(read, request, rng)).is_empty:
         return None, 0
-    best = Record(plan.starts, read.size)
+    best = Record(plan.rows, read.size)
     with np.errstate(all="ignore"):
         for done in Schedule(read, plan, rng, lambda count: None).rounds():
             for record in (done.screened, done.climbed):
@@ -128,12 +129,12 @@ class _Search:
     def __init__(self, program: Program, taped: Taped, request: Request, usual: float) -> None:
         self._program, self._tape, self._was_gaining = program, taped.tape, False
         self._rng = np.random.default_rng(derived_seed(request.seed, _PURPOSE))
-        self._read = Reader(taped.function, taped.inputs)
+        self._read = Reader(taped.function, taped.inputs, request.mesh)
         self.plan = planned(self._read, request, self._rng)
-        self._examiner = Examiner(program, taped, self._read, self.plan.starts, usual, self._rng)
-        self._tightest = Record(self.plan.starts, self._tape.size)
+        self._examiner = Examiner(program, taped, self._read, usual, self._rng)
+        self._tightest = Record(self.plan.rows, self._tape.size)
 
-    def finding(self, advance: Callable[[int], None], known: Finding) -> Finding:
+    def finding(self, advance: Callable[[float], None], known: Finding) -> Finding:
         found, ratio, doubts = None, None, []
         try:
             with np.errstate(all="ignore"):
@@ -179,7 +180,7 @@ class _Search:
             witness=counterexample_of(instance, "rough"),
         )
 
-    def _run(self, advance: Callable[[int], None]) -> Counterexample | None:
+    def _run(self, advance: Callable[[float], None]) -> Counterexample | None:
         """The far rounds come last, as nearer points say more."""
         schedule = Schedule(self._read, self.plan, self._rng, advance)
         for done in schedule.rounds(self._limit_of):

@@ -12,6 +12,7 @@ from scipy import special
 
 from ..._climb import Reading
 from ._charts import LIMIT, Far
+from ._phase import readings_at
 from ._reader import Reader, Rows
 
 ORDINARY_LIMIT = 4.0  # a uniform sample is then 3e-5 from its ends, and has digits to spare
@@ -76,13 +77,12 @@ class Nearby(NamedTuple):
 
 def look_around(
     read: Reader,
-    starts: int,
     points: Rows,
     words: UInt32[np.ndarray, "count 2"],
     rng: np.random.Generator,
     far: Far | None = None,
 ) -> list[Nearby]:
-    """For each point. They are read `starts` at a time, which is the shape that was compiled."""
+    """For each point."""
     limits, sizes = np.repeat(_FAR_KINDS if far else _KINDS, _OF_EACH_KIND, axis=0).T[:, :, None]
     inside = np.clip(points[:, None], -limits, limits)
     moved = inside + sizes * np.maximum(abs(inside) / LIMIT, 1) * rng.standard_normal(inside.shape)
@@ -90,9 +90,7 @@ def look_around(
     moved = np.where(is_held, _kept_apart(np.where(is_held, moved, 0), rng), moved)
 
     rows, keys = moved.reshape(-1, moved.shape[-1]), np.repeat(words, NEIGHBOURS, axis=0)
-    batches = np.resize(np.arange(len(rows)), (-(-len(rows) // starts), starts))
-    parts = zip(*(read(rows[batch], keys[batch]) for batch in batches), strict=True)
-    fields = [np.split(np.concatenate(part)[: len(rows)], len(points)) for part in parts]
+    fields = [np.split(part, len(points)) for part in readings_at(read, rows, keys)]
     return list(map(Nearby, moved, words, map(Reading, *fields), [far is not None] * len(points)))
 
 

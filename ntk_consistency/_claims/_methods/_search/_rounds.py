@@ -1,6 +1,5 @@
 """One round of a search: screen many points, then climb from some."""
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -10,29 +9,16 @@ from jaxtyping import Float
 
 from ...._interpreter import Softness
 from ....sets import Cube
-from ..._climb import (
-    FADING,
-    Annealing,
-    Ascent,
-    Breeding,
-    Move,
-    Mutation,
-    Noise,
-    Polish,
-    Reading,
-    foci_of,
-)
+from ..._climb import foci_of
 from ._charts import Far
-from ._reader import Reader, Rows, Words
+from ._phase import Climb, Gait, Phase, Seen
+from ._reader import Reader, Rows, Team, Words
 from ._starts import varied_starts
 
 Manners = Float[np.ndarray, "starts 3"]  # of an ascent: its first width, its rate, and its thrift
 
 _SCREENS_FOR_A_SLOPE = 3  # a long search reads values alone, for that much less
-_PATIENCE = 12  # steps, over which a climb must gain a thousandth of what it lacks
-_STEEPEST = 1e100
 _KICKED = 2.5  # the farthest that a hop starts, since a sample further out hardly moves
-TIED = 1e-9  # a score this near 0 is that of equal sides, where most climbs end
 
 
 class Recipe(NamedTuple):
@@ -92,7 +78,7 @@ class Round:
         region: Cube,
         starts: int,
         rng: np.random.Generator,
-        advance: Callable[[int], None],
+        advance: Callable[[float], None],
         far: Far | None = None,
     ) -> None:
         self.far = far
@@ -110,13 +96,8 @@ class Round:
         region, rng, starts = self._region, self._rng, len(self._words)
         if recipe.annealing or recipe.breeding:
             self._foci[:], self._words[:] = -1, self._words[0]
-            last = 10 ** rng.uniform(-4, -2)
-            move = (
-                Annealing(region, rng, (20 * last, last))
-                if recipe.annealing
-                else Breeding(region, rng)
-            )
-            self._climb(move, recipe.steps, self._typical(), None)
+            gait = Gait.annealing if recipe.annealing else Gait.breeding
+            self._walk(gait, recipe.steps, self._typical())
             return
         if recipe.screening:
             points = self._screen(recipe.screening, before)
@@ -132,25 +113,23 @@ class Round:
             )
             manners[rows, :2] *= 10 ** rng.uniform(-1.5, -0.5, (len(rows), 1))
         softness = Softness(manners[:, 0], manners[:, 2] > 0)
-        self.is_flat = not self._observe(points, self.climbed, _faded(softness, 0)).slope.any()
+        sharp = softness._replace(width=np.zeros(starts))
+        self.is_flat = not self._has_slopes(points, sharp)
         if self.is_flat:
-            ascent = recipe.ascent * self._observe(points, self.climbed, softness).slope.any()
+            ascent = recipe.ascent * self._has_slopes(points, softness)
             recipe = Recipe(ascent=ascent, mutation=recipe.steps - recipe.screening - ascent)
-        phases = [
-            (Ascent(region, rate=manners[:, 1:2]), recipe.ascent),
-            (Mutation(region), recipe.mutation),
-            (Polish(region, history=8), recipe.polish),
-        ]
-        for move, steps in phases:
-            points = self._climb(move, steps, points, softness)
+        points = self._walk(Gait.ascent, recipe.ascent, points, softness)
+        points = self._walk(Gait.mutation, recipe.mutation, points)
+        self._walk(Gait.polish, recipe.polish, points, sharp)
+
+    def _has_slopes(self, points: Rows, softness: Softness) -> bool:
+        return bool(self._walk(Gait.looking, 1, points, softness, weight=0).any())
 
     def _screen(self, steps: int, before: Record | None) -> Rows:
         """The starts: half are fresh, a quarter screened best, a quarter the last round's best."""
         count, is_cheap = len(self._words), self._read.is_long and self._read.has_slopes
-        for _ in range(steps):
-            for _ in range(_SCREENS_FOR_A_SLOPE if is_cheap else 1):
-                self._observe(self._fresh(), self.screened)
-            self._advance(count)
+        screens = _SCREENS_FOR_A_SLOPE if is_cheap else 1
+        self._walk(Gait.screening, screens * steps, self._fresh(), weight=1 / screens)
         points, quarter = self._fresh(), math.ceil(count / 4)
         kept = self.promising.best_rows()[: quarter if before else 2 * quarter]
         points[kept] = self._charted(self.promising.points[kept])
@@ -187,53 +166,52 @@ class Round:
     def _fresh(self) -> Rows:
         return self._region.project(varied_starts(self._rng, len(self._words), self._region.size))
 
-    def _climb(self, move: Move, steps: int, points: Rows, softness: Any) -> Rows:
-        state: Any = move.init(points)
-        earlier = -np.inf
-        for step in range(steps):
-            progress = step / steps
-            noise: Any = None
-            if move.needs_slope:
-                fading = FADING**progress if isinstance(move, Ascent) else 0.0
-                reading = self._observe(state.probes, self.climbed, _faded(softness, fading))
-            else:
-                reading = self._observe(state.probes, self.climbed)
-            if isinstance(move, Mutation):
-                gaussians = tuple(self._rng.standard_normal((2, *points.shape)))
-                noise = Noise(gaussians, self._rng.random((4, len(points), 1)))
-            state = move.step(state, reading, progress, noise)
-            self._advance(len(points))
-            if isinstance(move, Polish) and step % _PATIENCE == 0 and steps - step > 2 * _PATIENCE:
-                state = self._restart_stalled(move, state, earlier)
-                earlier = state.heights
-        return state.points
+    def _walk(
+        self,
+        gait: Gait,
+        steps: int,
+        points: Rows,
+        softness: Softness | None = None,
+        weight: float = 1,
+    ) -> Any:
+        """Where the rows end, or their slopes if they only look. A step counts for its `weight`."""
+        if not steps:
+            return points
+        read, rng, count, is_looking = self._read, self._rng, len(points), gait == Gait.looking
+        phase = Phase.of(
+            gait, steps, self._region, self.far, lot=rng.random(), wants_slopes=is_looking
+        )
+        softness = softness or Softness(np.zeros(count), np.zeros(count, bool))
+        teams = [
+            Team(
+                phase.started(
+                    points[rows], self.manners[rows, 1:2] if gait == Gait.ascent else 0.0
+                ),
+                read.bank(None if is_looking else rng),
+                self._words[rows],
+                self._foci[rows],
+                Softness(*(part[rows] for part in softness)),
+            )
+            for rows in np.arange(count).reshape(-1, read.starts)
+        ]
 
-    def _restart_stalled(self, move: Polish, state: Any, earlier: Any) -> Any:
-        """Most climbs soon end on equal sides. Their rows are better spent on new starts."""
-        to_go = np.minimum(-state.heights, 1)
-        is_stalled = (to_go > 0) & (state.heights - earlier < 1e-3 * to_go + 1e-14)
-        fresh = move.init(self._fresh())
-        return type(state)(*map(functools.partial(np.where, is_stalled), fresh, state))
+        def outcome(climb: Climb) -> tuple[Seen, Rows]:
+            return climb.seen, climb.moves[
+                gait
+            ].points if gait in climb.moves else climb.reading.slope
 
-    def _observe(self, points: Rows, record: Record, softness: Softness | None = None) -> Reading:
-        words = self._words
-        charted, points = points, points if self.far is None else self.far(points)
-        reading = self._read(points, words, self._foci, softness)
-        is_unseen = reading.is_lost | ((reading.score == -np.inf) & (reading.rhs == np.inf))
-        if self.far is not None:
-            slope = np.nan_to_num(reading.slope * self.far.slope(charted), posinf=0, neginf=0)
-            reading = reading._replace(slope=np.clip(slope, -_STEEPEST, _STEEPEST))
-            is_unseen |= (reading.lhs == 0) & (reading.rhs == 0)
-        record.offer(points, words, reading.score)
-        self.tightest.offer(points, words, np.where(reading.score <= 0, -reading.ratio, -np.inf))
-        self.promising.offer(points, words, np.where(reading.score < -TIED, reading.score, -np.inf))
-        if is_unseen.any():
-            self.unseen.offer(points, words, np.where(is_unseen, -abs(points).max(axis=1), -np.inf))
-        return reading
-
-
-def _faded(softness: Softness, factor: float) -> Softness:
-    return softness._replace(width=factor * softness.width)
+        work = weight * steps * count
+        seen, ends = zip(
+            *read.walked(phase, teams, steps, outcome, lambda x: self._advance(x * work)),
+            strict=True,
+        )
+        best = (np.concatenate(parts, axis=1) for parts in zip(*seen, strict=True))
+        first = self.screened if gait == Gait.screening else self.climbed
+        for record, found, values in zip(
+            (first, self.tightest, self.promising, self.unseen), *best, strict=True
+        ):
+            record.offer(found, self._words, values)
+        return np.concatenate(ends)
 
 
 def _manners(starts: int, liked: Manners, rng: np.random.Generator) -> Manners:

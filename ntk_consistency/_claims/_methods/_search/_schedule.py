@@ -56,12 +56,12 @@ class Schedule:
     """A kind of round gets more of the steps, the nearer its best has come to the best of all."""
 
     def __init__(
-        self, read: Reader, plan: Plan, rng: np.random.Generator, advance: Callable[[int], None]
+        self, read: Reader, plan: Plan, rng: np.random.Generator, advance: Callable[[float], None]
     ) -> None:
         self._read, self._plan, self._rng, self._advance = read, plan, rng, advance
         self._spent: dict[Recipe, list[int]] = {}  # the steps of each turn
         self._gaps: dict[Recipe, list[float]] = {}  # by how much the fresh starts of each missed
-        self._peaks, self._stale_hops = Record(plan.starts, read.size), 0
+        self._peaks, self._stale_hops = Record(plan.rows, read.size), 0
         self._least_gap, self._steps, self._steps_at_a_gain = math.inf, 0, 0
         self._latest: Round | None = None
         self._is_flat, self._liked = False, np.empty((0, 3))
@@ -103,7 +103,7 @@ class Schedule:
 
     def _run(self, recipe: Recipe, limit: float, far: Far | None = None) -> Round:
         region = Cube(self._read.size, limit)
-        current = Round(self._read, region, self._plan.starts, self._rng, self._advance, far)
+        current = Round(self._read, region, self._plan.rows, self._rng, self._advance, far)
         before = self._peaks if recipe.hops else self._latest and self._latest.promising
         current.run(recipe, before, self._liked)
         self._latest = current

@@ -1,69 +1,42 @@
 """Where climbs begin. Counterexamples are seldom typical, so most starts are not either."""
 
-from collections.abc import Callable
+import math
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float
-from scipy import special
 
-Rows = Float[np.ndarray, "starts size"]
+from ..._climb import Dice
 
-
-def varied_starts(rng: np.random.Generator, count: int, size: int) -> Rows:
-    """Points of the tape, each from one of the families below."""
-    points = rng.standard_normal((count, size))
-    families = rng.integers(len(_FAMILIES), size=count)
-    for number, family in enumerate(_FAMILIES):
-        if len(rows := np.flatnonzero(families == number)):
-            points[rows] = family(rng, points[rows])
-    return points
+Rows = Float[Any, "starts size"]
 
 
-def _each(rng: np.random.Generator, z: Rows, low: float, high: float) -> np.ndarray:
-    return rng.uniform(low, high, (len(z), 1))
+def varied_starts(rng: np.random.Generator | Dice, count: int, size: int) -> Rows:
+    """Points of the tape, in NumPy or JAX. Each row is of one family, which two lots vary."""
+    z, other = (rng.standard_normal((count, size)) for _ in range(2))
+    family, first, second, third = (rng.random((count, 1)) for _ in range(4))
+    xp: Any = z.__array_namespace__()
+
+    # Wide, so that uniform samples lie near their ends; all alike; periodic; or typical.
+    is_wide, is_alike, is_periodic = family < 2 / 8, family < 3 / 8, family < 4 / 8
+    periods = xp.ceil(xp.exp(math.log(max(size / 2, 1)) * first))
+    columns = np.arange(size) - periods * xp.floor(np.arange(size) / periods)
+    repeated = z[np.arange(count)[:, None], columns.astype(int)]
+    patterned = xp.where(is_periodic, 1.5 * repeated + 0.5 * second * other, z)
+    patterned = xp.where(is_alike, first * z + 2 * other[:, :1], patterned)
+    patterned = xp.where(is_wide, (1.5 + 2 * first) * z, patterned)
+
+    # Each entry is about 1, ε, ε² or 0, for one small ε, as in a counterexample by asymptotics.
+    lots, is_zero = rng.random((count, size)), rng.random((count, size)) < 0.1 + 0.7 * second
+    powers = xp.where(lots < 0.6 * third - 0.3, 2, lots < 0.6)  # half have no ε² at all
+    sizes = xp.exp(math.log(10) * xp.where(is_zero, -12, powers * (2.5 * first - 3)))
+    # Or so is the distance of a uniform sample from its lower end.
+    near_the_ends = xp.where(sizes < 1, _low_quantile(sizes * rng.random((count, size)), xp), z)
+    asymptotic = xp.where(family < 7 / 8, sizes * z, near_the_ends)
+    return xp.where(family < 5 / 8, patterned, asymptotic)
 
 
-def _typical(rng: np.random.Generator, z: Rows) -> Rows:
-    return z
-
-
-def _wide(rng: np.random.Generator, z: Rows) -> Rows:
-    """Uniform samples then lie near their ends."""
-    return z * _each(rng, z, 1.5, 3.5)
-
-
-def _alike(rng: np.random.Generator, z: Rows) -> Rows:
-    return z * _each(rng, z, 0, 1) + 2 * rng.standard_normal((len(z), 1))
-
-
-def _periodic(rng: np.random.Generator, z: Rows) -> Rows:
-    size = z.shape[1]
-    periods = np.ceil(max(size / 2, 1) ** _each(rng, z, 0, 1)).astype(int)
-    repeated = np.take_along_axis(z, np.arange(size) % periods, axis=1)
-    return 1.5 * repeated + _each(rng, z, 0, 0.5) * rng.standard_normal(z.shape)
-
-
-def _powers_of_epsilon(rng: np.random.Generator, z: Rows) -> Rows:
-    """Each entry is about 1, ε, ε² or 0, for one small ε, as in a counterexample by asymptotics."""
-    epsilon, zeros = 10 ** _each(rng, z, -3, -0.5), _each(rng, z, 0.1, 0.8)
-    lots, squared = rng.random(z.shape), _each(rng, z, -0.3, 0.3)  # half have no ε² at all
-    sizes = np.where(lots < squared, epsilon**2, np.where(lots < 0.6, epsilon, 1))
-    return z * np.where(rng.random(z.shape) < zeros, 1e-12, sizes)
-
-
-def _powers_near_the_ends(rng: np.random.Generator, z: Rows) -> Rows:
-    """The same, for how near a uniform sample is to its lower end."""
-    uniforms = special.ndtr(z) * np.abs(_powers_of_epsilon(rng, np.ones_like(z)))
-    return special.ndtri(uniforms)
-
-
-_FAMILIES: tuple[Callable[[np.random.Generator, Rows], Rows], ...] = (
-    _typical,
-    _wide,
-    _wide,
-    _alike,
-    _periodic,
-    _powers_of_epsilon,
-    _powers_of_epsilon,
-    _powers_near_the_ends,
-)
+def _low_quantile(p: Rows, xp: Any) -> Rows:
+    """A Gaussian's, to 0.003 for p ≤ 1/2 (Abramowitz and Stegun, 26.2.22). It compiles at once."""
+    t = xp.sqrt(-2 * xp.log(p + 1e-300))
+    return (2.30753 + 0.27061 * t) / (1 + (0.99229 + 0.04481 * t) * t) - t

@@ -78,7 +78,7 @@ class Weighted(NamedTuple):
 def _sampled(
     swarm: Swarm, mixture: Mixture, run: int, rng: np.random.Generator
 ) -> tuple[Particles, Weights]:
-    batches = [swarm.at(mixture.sample(swarm.count, rng), run, n) for n in range(BATCHES)]
+    batches = swarm.at(np.stack([mixture.sample(swarm.count, rng) for _ in range(BATCHES)]), run)
     particles = jax.tree.map(lambda *parts: np.concatenate(parts), *batches)
     return particles, mixture.weights(particles.z)
 
@@ -106,7 +106,7 @@ def tuned(swarm: Swarm, modes: Rows, first: Run, rng: np.random.Generator) -> tu
         fails = particles.is_violated
         failing = weights[fails]
         if (rate := float(failing.sum()) / len(weights)) > 0:
-            owed = special.softmax(mixture.log_ratios(np.asarray(particles.z)[fails]), axis=1)
+            owed = special.softmax(mixture.log_ratios(particles.z[fails]), axis=1)
             parts = failing @ owed / failing.sum()
             shares = (1 - _EVEN) * parts + _EVEN / len(parts)
             shares = (shares + pilot * mixture.shares) / (1 + pilot)
@@ -124,7 +124,7 @@ def beyond_the_limit(run: Run, mixture: Mixture) -> Run:
     """A run of splitting, with only the failures that importance sampling does not count."""
     if run.counted is None or not run.estimate:
         return run
-    fails = np.asarray(run.counted.is_violated)
-    is_left = fails & (mixture.weights(np.asarray(run.counted.z)) > mixture.limit)
+    fails = run.counted.is_violated
+    is_left = fails & (mixture.weights(run.counted.z) > mixture.limit)
     estimate = run.estimate * is_left.sum() / fails.sum()
     return run._replace(estimate=estimate, counted=run.counted._replace(is_violated=is_left))

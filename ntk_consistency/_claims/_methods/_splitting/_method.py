@@ -14,12 +14,12 @@ from .._finding import Finding, Method
 from .._ruling import Standing, ruling_on, usual_size
 from ._betting import is_hopeless, log_wealth
 from ._importance import tuned
+from ._ladder import SURVIVING
 from ._modes import modes_of
-from ._particles import IS_REDRAW, Particles
-from ._runs import SURVIVING, Run, Swarm, pilot
+from ._particles import Particles
+from ._runs import Run, Swarm, time_of_a_stage
 from ._tally import Tally
 
-_WORK_OF_A_COORDINATE = 40  # to move it, and to turn it into a sample
 _PARTICLES = (512, 256, 128, 64)
 _FEWEST_RUNS, _USUAL_RUNS, _MOST_RUNS = 4, 16, 64
 _STAGES_BEYOND_Q = 24  # so a rate is followed down to about q·10⁻¹²
@@ -43,21 +43,22 @@ def _by_splitting(program: Program, request: Request, known: Finding) -> Finding
     if size.runs < _FEWEST_RUNS:
         return _not_tried("A draw costs too much. ntk.falsify allows more work, with effort=.")
 
-    swarm = Swarm(taped, size.particles, request.seed)
     # The draws have had their test, and splitting gets what that left of alpha.
     level = request.alpha - size_of_test(sample.draws, q, request.alpha)
     if request.is_quantified and q * sample.draws > 21:  # they may have had several looks
         level = 0.0
     needed = -math.log(level) if level > 0 else math.inf
     most_runs = min(size.runs, math.ceil(_MOST_RUNS * math.sqrt(request.effort)))
+    swarm = Swarm(taped, size.particles, request.seed, request.mesh, runs=most_runs // 4)
     with progress_bar(f"splitting {program.name}", most_runs, show=request.progress) as advance:
-        ladder, first = pilot(swarm, q, most_stages=_stages_to(q) + _STAGES_BEYOND_Q)
+        ladder, first = swarm.pilot(q, most_stages=_stages_to(q) + _STAGES_BEYOND_Q)
         rng = np.random.default_rng(derived_seed(request.seed, _PURPOSE))
         modes, spent = modes_of(taped, q, request, rng)
         mixture, more = tuned(swarm, modes, first, rng) if len(modes) else (None, 0)
         tally = Tally(q, ladder, first, mixture, spent + more)
-        while ladder.stages or ladder.counted_after is not None or mixture:
-            tally.add_a_run(swarm, rng)
+        can_climb = ladder.stages or ladder.counted_after is not None or mixture
+        for run in swarm.runs(ladder, q) if can_climb else ():
+            tally.add(run, swarm, rng)
             advance()
             multiples = tally.multiples
             missing = needed - log_wealth(tally.hope, multiples)
@@ -82,7 +83,7 @@ def explore(program: Program, *, seed: int, work: float) -> Run | None:
     size = _size(taped, q, work * _WORK, runs=1)
     if size.runs < 1:
         return None
-    return pilot(Swarm(taped, size.particles, seed), q, most_stages=_stages_to(q) + 4)[1]
+    return Swarm(taped, size.particles, seed).pilot(q, most_stages=_stages_to(q) + 4)[1]
 
 
 def _applies(program: Program, request: Request, known: Finding) -> bool:
@@ -122,8 +123,7 @@ def _stages_to(q: float) -> int:
 
 def _size(taped: Taped, q: float, work: float, *, runs: int) -> _Size:
     """The most particles that leave room for so many runs, and the runs that there is room for."""
-    evaluation = taped.cost.time + _WORK_OF_A_COORDINATE * taped.tape.size
-    one_particle = evaluation * len(IS_REDRAW) * _stages_to(q)
+    one_particle = time_of_a_stage(taped) * _stages_to(q)
     fitting = [count for count in _PARTICLES if 128 * count * taped.tape.size < available_bytes()]
     sizes = [_Size(count, int(work / (count * one_particle))) for count in fitting]
     return next((size for size in sizes if size.runs >= runs), sizes[-1] if sizes else _Size(0, 0))
@@ -181,7 +181,7 @@ def _examined(
     """A counterexample, if all of a sample of the violations stand, and whether it is confirmed."""
     groups = tally.heaviest(_EXAMINED)
     # A group's first violation is as good as a random one. The least is likeliest to be rounding.
-    chosen = [(group, int(np.argmax(np.asarray(group.is_violated)))) for group in groups]
+    chosen = [(group, int(np.argmax(group.is_violated))) for group in groups]
     least = min(groups, key=lambda group: _violated_scores(group).min())
     chosen.append((least, int(_violated_scores(least).argmin())))
     found = []
@@ -196,4 +196,4 @@ def _examined(
 
 
 def _violated_scores(particles: Particles) -> np.ndarray:
-    return np.where(np.asarray(particles.is_violated), np.asarray(particles.score), np.inf)
+    return np.where(particles.is_violated, particles.score, np.inf)

@@ -7,24 +7,27 @@ from starts that are already there.
 import dataclasses
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
+import jax
+import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float, Int
 from scipy import special
 
 from ...._interpreter import Softness
 from ...._tape import Quantiles
 from ....sets import Cube
-from ..._climb import Ascent, foci_of
+from ..._climb import Ascent, Dice, foci_of
 from ..._program import Taped, TapedTrace
 from ..._statement import Inequality
 from .._evidence import Request
-from .._search import Reader, planned
+from .._search import Read, Reader, Team, Walk, planned
 
-Rows = Float[np.ndarray, "points size"]
+Rows = Float[Any, "points size"]
 
-_SCREENING, _CLIMBING, _NEARING = 64, 24, 96  # the steps of a wave
+_SCREENING, _CLIMBING, _NEARING = range(3)
+_STEPS = 64, 24, 96  # of each of these tasks, in a wave
 _MOST_WAVES, _MOST_MODES = 4, 256
 _APART = 0.7  # nearer points are one mode
 _BEYOND_Q = 4.0  # how much further out than the level q a mode is looked for
@@ -49,13 +52,14 @@ def modes_of(
     taped: Taped, q: float, request: Request, rng: np.random.Generator
 ) -> tuple[Rows, int]:
     """The nearest first; and the evaluations. Waves go on while they find much that is new."""
-    read, modes = Reader(_WithItsLaw(taped.function), taped.inputs), np.empty((0, taped.tape.size))
+    read = Reader(_WithItsLaw(taped.function), taped.inputs, request.mesh)
+    modes = np.empty((0, taped.tape.size))
     plan = planned(read, dataclasses.replace(request, effort=1.0), rng)
-    waves = plan.steps / (_SCREENING + _CLIMBING + _NEARING)
+    waves = plan.steps / sum(_STEPS)
     for _ in range(0 if plan.is_empty else min(math.ceil(waves), _MOST_WAVES)):
-        wave = _Wave(read, plan.starts, -float(special.ndtri(q)), min(waves, 1), rng)
+        found = _nearest_failures(read, -float(special.ndtri(q)), min(waves, 1), rng)
         known = special.ndtr(-_norms(modes)).sum()
-        modes = _distinct(np.concatenate([modes, wave.nearest_failures()]))
+        modes = _distinct(np.concatenate([modes, found]))
         if known and special.ndtr(-_norms(modes)).sum() < 1.05 * known:
             break
     return modes, read.evaluations
@@ -73,87 +77,106 @@ def _distinct(points: Rows) -> Rows:
     return points[kept]
 
 
-class _Wave:
+def _nearest_failures(read: Reader, reach: float, share: float, rng: np.random.Generator) -> Rows:
+    """One wave, with that share of the usual steps."""
+    count, zeros = read.starts, np.zeros((read.starts, read.size))
+    words = rng.integers(2**32, size=(count, 2), dtype=np.uint32)
+    softness = Softness(np.resize([0.1, 0.0], count), np.zeros(count, bool))
+    rates, points, fails = 10 ** rng.uniform(-0.7, 0, (count, 1)), zeros, np.zeros((count, 1), bool)
+    for task, steps in enumerate(_STEPS):
+        if task == _NEARING and not fails.any():
+            break
+        walk = _Approach(np.int32(task), np.float64(max(reach, 1.0)), rates)
+        state = _Rows(points, fails, walk.ascent(read.size).init(points), zeros, 0 * rates + 0.1)
+        foci = foci_of(count, read.entries, rng) if task == _CLIMBING else np.full(count, -1)
+        team = Team(state, read.bank(rng), words, foci, softness)
+        ((points, fails),) = read.walked(
+            walk, [team], 1 + math.ceil(share * steps), lambda rows: rows[:2]
+        )
+    return points[fails[:, 0]]
+
+
+class _Rows(NamedTuple):
+    points: Rows
+    fails: Bool[Any, "points 1"]
+    climb: Any  # an ascent's state, whose probes serve for every task
+    slopes: Rows
+    cuts: Float[Any, "points 1"]  # by how much the next probe is shortened
+
+    def probing(self, probes: Rows) -> "_Rows":
+        return self._replace(climb=self.climb._replace(probes=probes))
+
+
+class _Approach(Walk):
     """`reach` is the distance at which a half-space has the probability q."""
 
-    def __init__(
-        self, read: Reader, starts: int, reach: float, share: float, rng: np.random.Generator
-    ) -> None:
-        self._read, self._reach, self._share, self._rng = read, max(reach, 1.0), share, rng
-        self._words = rng.integers(2**32, size=(starts, 2), dtype=np.uint32)
-        self._softness = Softness(np.resize([0.1, 0.0], starts), np.zeros(starts, bool))
-        self._region = Cube(read.size, self._reach + _BEYOND_Q)
-        self._points, self._fails = self._far_out(), np.zeros(starts, bool)
+    task: Int[Any, ""]
+    reach: Float[Any, ""]
+    rates: Float[Any, "points 1"]
 
-    def nearest_failures(self) -> Rows:
-        self._screen()
-        self._climb()
-        if self._fails.any():
-            self._draw_nearer()
-        return self._points[self._fails]
+    def ascent(self, size: int) -> Ascent:
+        return Ascent(Cube(size, self.reach + _BEYOND_Q), rate=self.rates)
 
-    def _steps(self, count: int) -> int:
-        return math.ceil(self._share * count)
+    def step(self, state: _Rows, read: Read, step: Int[Array, ""], dice: Dice) -> _Rows:
+        probes = state.climb.probes
+        reading = read(probes, 1.0, self.task != _SCREENING)
+        fails = (reading.score > 0)[:, None]
 
-    def _far_out(self) -> Rows:
-        """A run of neighbouring coordinates, as of one sampler, is shifted or made wide."""
-        rng, count, size = self._rng, len(self._words), self._read.size
-        lengths = np.floor((2 * size) ** rng.uniform(-0.2, 1, (count, 1)).clip(0))
-        first = np.floor(rng.uniform(1 - lengths, size))
-        is_moved = (np.arange(size) >= first) & (np.arange(size) < first + lengths)
-        roots, far = np.sqrt(is_moved.sum(axis=1, keepdims=True)), rng.uniform(1, 2, (count, 1))
-        shifted = rng.choice([-1, 1], (count, 1)) * far * self._reach / roots
-        wide = far * (1 + self._reach / roots) * rng.standard_normal((count, size))
-        moved = np.where(rng.random((count, 1)) < 0.5, shifted, wide)
-        return self._region.project(
-            np.where(is_moved, moved, 0.1 * rng.standard_normal(wide.shape))
-        )
+        def climbed() -> _Rows:
+            points = jnp.where(fails & ~state.fails, probes, state.points)
+            climb = self.ascent(probes.shape[1]).step(state.climb, reading, 0.0, None)
+            return state._replace(points=points, fails=state.fails | fails, climb=climb)
 
-    def _screen(self) -> None:
+        tasks = [
+            lambda: self._screened(state, fails & (step > 0), dice),
+            climbed,
+            lambda: _drawn_nearer(state, fails, reading.slope, step, dice),
+        ]
+        return jax.lax.switch(self.task, tasks)
+
+    def _screened(self, state: _Rows, fails: Array, dice: Dice) -> _Rows:
         """A third of the rows keep their nearest failure, a third the first, and a third none."""
-        roles = np.arange(len(self._words)) % 3
-        for _ in range(self._steps(_SCREENING)):
-            points = self._far_out()
-            is_nearer = (roles == 0) & (_norms(points) < _norms(self._points))
-            is_kept = (self._read(points, self._words).score > 0) & (roles < 2)
-            is_kept &= ~self._fails | is_nearer
-            self._points[is_kept], self._fails = points[is_kept], self._fails | is_kept
+        probes, roles = state.climb.probes, np.arange(len(fails))[:, None] % 3
+        is_nearer = (roles == 0) & (_lengths(probes) < _lengths(state.points))
+        fails &= roles < 2
+        points = jnp.where(~state.fails | (fails & is_nearer), probes, state.points)
+        state = state._replace(points=points, fails=state.fails | fails)
+        return state.probing(self._far_out(dice, *probes.shape))
 
-    def _climb(self) -> None:
-        move = Ascent(self._region, rate=10 ** self._rng.uniform(-0.7, 0, (len(self._words), 1)))
-        state = move.init(self._points)
-        foci = foci_of(len(self._words), self._read.entries, self._rng)
-        for _ in range(self._steps(_CLIMBING)):
-            reading = self._read(state.probes, self._words, foci, self._softness)
-            arrives = (reading.score > 0) & ~self._fails
-            self._points[arrives], self._fails = state.probes[arrives], self._fails | arrives
-            state = move.step(state, reading, 0.0, None)
+    def _far_out(self, dice: Dice, count: int, size: int) -> Rows:
+        """A run of neighbouring coordinates, as of one sampler, is shifted or made wide."""
+        how_many, where, how_far, kind = dice.random((4, count, 1))
+        lengths = jnp.floor((2.0 * size) ** jnp.maximum(1.2 * how_many - 0.2, 0))
+        first = jnp.floor(1 - lengths + where * (size - 1 + lengths))
+        is_moved = (np.arange(size) >= first) & (np.arange(size) < first + lengths)
+        shift = self.reach / jnp.sqrt(is_moved.sum(axis=1, keepdims=True, dtype=float))
+        noise = dice.standard_normal((count, size))
+        moved = jnp.where(kind < 0.5, jnp.where(kind < 0.25, -shift, shift), (1 + shift) * noise)
+        points = jnp.where(is_moved, (1 + how_far) * moved, 0.1 * noise)
+        return self.ascent(size).region.project(points)
 
-    def _draw_nearer(self) -> None:
-        """Try a shorter point, and keep it if it fails: turned to the slope, or with more zeros."""
-        rng, points, count = self._rng, self._points, len(self._points)
-        slopes = self._read(points, self._words, None, self._softness).slope
-        cuts = np.full((count, 1), 0.1)
-        for step in range(self._steps(_NEARING)):
-            lengths, sizes = _norms(points)[:, None], abs(points)
-            if step % 4 == 0:
-                floors = rng.random((count, 1)) ** 2 * sizes.max(axis=1, keepdims=True)
-                is_small = (
-                    sizes < floors if step % 8 else rng.random(points.shape) < floors / lengths
-                )
-                probes = np.where(is_small, 0, points)
-            else:
-                turns = (step % 4 > 1) * np.minimum(10 ** rng.uniform(-1, 0.5, (count, 1)), 1)
-                ways = (1 - turns) * points / lengths + turns * _units(slopes)
-                probes = (1 - cuts) * lengths * _units(ways)
-            reading = self._read(np.nan_to_num(probes), self._words, None, self._softness)
-            fails = (reading.score > 0)[:, None]
-            if step % 4:
-                cuts = np.clip(cuts * np.where(fails, 1.5, 0.6), 1e-3, 0.5)
-            points, slopes = np.where(fails, probes, points), np.where(fails, reading.slope, slopes)
-        self._points = np.nan_to_num(points)
+
+def _drawn_nearer(state: _Rows, fails: Array, slopes: Rows, step: Array, dice: Dice) -> _Rows:
+    """Keep a shorter point if it fails, and try the next: turned to the slope, or sparser."""
+    cuts = jnp.clip(state.cuts * jnp.where(fails, 1.5, 0.6), 1e-3, 0.5)
+    cuts = jnp.where((step > 0) & (step % 4 != 1), cuts, state.cuts)
+    points = jnp.where(fails, state.climb.probes, state.points)
+    slopes = jnp.where(fails, slopes, state.slopes)
+
+    lengths, sizes, lots = _lengths(points), abs(points), dice.random(cuts.shape)
+    floors = lots**2 * sizes.max(axis=1, keepdims=True)
+    is_small = jnp.where(step % 8, sizes < floors, dice.random(points.shape) < floors / lengths)
+    turns = (step % 4 > 1) * jnp.minimum(10 ** (1.5 * lots - 1), 1)
+    ways = (1 - turns) * _units(points) + turns * _units(slopes)
+    shorter = (1 - cuts) * lengths * _units(ways)
+    probes = jnp.where(step % 4, shorter, jnp.where(is_small, 0, points))
+    return state._replace(points=points, slopes=slopes, cuts=cuts).probing(probes)
+
+
+def _lengths(rows: Rows) -> Array:
+    return jnp.linalg.norm(rows, axis=1, keepdims=True)
 
 
 def _units(rows: Rows) -> Rows:
     rows = rows / abs(rows).max(axis=1, keepdims=True)
-    return np.nan_to_num(rows / _norms(rows)[:, None])
+    return jnp.nan_to_num(rows / _lengths(rows))

@@ -1,7 +1,7 @@
 """Particles on the tape, and the pure steps that take them from one level to the next."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,26 +16,25 @@ IS_REDRAW = np.arange(12) % 3 == 2
 
 
 class Particles(NamedTuple):
-    z: Float[Array, "n size"]
-    words: UInt32[Array, "n 2"]  # the key, for any randomness that is not on the tape
-    score: Float[Array, " n"]  # (lhs − rhs)/|rhs|
-    ratio: Float[Array, " n"]  # rhs/lhs
-    is_violated: Bool[Array, " n"]
+    z: Float[Any, "n size"]
+    words: UInt32[Any, "n 2"]  # the key, for any randomness that is not on the tape
+    score: Float[Any, " n"]  # (lhs − rhs)/|rhs|
+    ratio: Float[Any, " n"]  # rhs/lhs
+    is_violated: Bool[Any, " n"]
 
 
 class Stage(NamedTuple):
     """A level, and the sizes of the moves above it."""
 
-    level: float
-    turn: float  # β in z′ = √(1 − β²)·z + β·ξ
-    redraw: float  # the share of the coordinates that are drawn anew
+    level: Any
+    turn: Any  # β in z′ = √(1 − β²)·z + β·ξ
+    redraw: Any  # the share of the coordinates that are drawn anew
 
 
-def blank(count: int, size: int) -> Particles:
+def unmeasured(z: Float[Any, "n size"]) -> Particles:
     """Particles for `advance` to replace, so that the first stage needs no program of its own."""
-    scores = np.zeros(count)
-    parts = np.zeros((count, size)), np.zeros((count, 2), np.uint32), scores, scores, scores > 0
-    return Particles(*map(jnp.asarray, parts))
+    scores = np.zeros(len(z))
+    return Particles(z, np.zeros((len(z), 2), np.uint32), scores, scores, scores > 0)
 
 
 def advance(
@@ -43,9 +42,9 @@ def advance(
     batch_size: int,
     inputs: Sequence[Array],
     particles: Particles,
-    stage: Float[Array, " 3"],
+    stage: Stage,
     is_first: Bool[Array, ""],
-    words: UInt32[Array, " 2"],
+    key: PRNGKeyArray,
 ) -> tuple[Particles, Float[Array, " moves"]]:
     """Resample the particles above the level, and move them. Also the share that each move took.
 
@@ -53,7 +52,7 @@ def advance(
     and one move turns all particles, and gives them new keys.
     """
     level, turn, redraw = stage
-    resampling, moving = jax.random.split(jax.random.wrap_key_data(words))
+    resampling, moving = jax.random.split(key)
     chosen = _resampled(resampling, is_first | (particles.score > level))
     turns = jnp.where(IS_REDRAW, 1.0, turn)
     shares = jnp.where(is_first | ~IS_REDRAW, 1.0, redraw)

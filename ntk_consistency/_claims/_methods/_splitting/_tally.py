@@ -8,7 +8,7 @@ from scipy import special
 from .._evidence import Tail
 from ._importance import BATCHES, Mixture, Weighted, beyond_the_limit, weighted
 from ._particles import Particles
-from ._runs import Ladder, Run, Swarm, follow
+from ._runs import Ladder, Run, Swarm
 
 _COVERED = 0.99  # by the error bar, were the runs Gaussian
 
@@ -25,9 +25,8 @@ class Tally:
         self._sampled: list[Weighted] = []
         self.multiples: list[float] = []  # each run's estimate, over q
 
-    def add_a_run(self, swarm: Swarm, rng: np.random.Generator) -> None:
+    def add(self, run: Run, swarm: Swarm, rng: np.random.Generator) -> None:
         number, sampled = len(self._split) + 1, 0.0
-        run = follow(swarm, self._ladder, self._q, run=number)
         if self._mixture is not None:
             run, found = (
                 beyond_the_limit(run, self._mixture),
