@@ -72,6 +72,7 @@ def collect(tree: PyTree, mesh: Mesh | None) -> PyTree:
     """Gather arrays from the mesh onto one local device, so each process has them whole."""
     if mesh is None or is_traced(tree):
         return tree
+    jax.block_until_ready(tree)  # a device whose callback raised would never join the gather
     whole = jax.jit(_identity, out_shardings=NamedSharding(mesh, PartitionSpec()))(tree)
     local = _through_keys(lambda leaf: jax.numpy.asarray(np.asarray(leaf.addressable_data(0))))
     return jax.tree.map(local, whole)

@@ -8,12 +8,13 @@ from unittest import mock
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pytest
 from jax.sharding import Mesh
 
 import ntk_consistency as ntk
 from corpus.on_device import AnyShift, Cyclic, FarTail, Table
 from ntk_consistency._claims._program import _cost
-from ntk_consistency._interpreter import Wave
+from ntk_consistency._interpreter import Crew, Wave
 
 
 class Factorised(ntk.Claim):
@@ -79,6 +80,32 @@ def compiled_loops():
             assert (result.verdict, result.looseness) == (alone.verdict, alone.looseness)
             assert result.evidence == alone.evidence
             np.testing.assert_array_equal(result.witness.tape, alone.witness.tape)
+
+
+def _refusing_the_tail(x):
+    if np.max(np.asarray(x)) > 6:
+        raise RuntimeError("not there")
+    return x
+
+
+class Refusing(ntk.Claim):
+    def draw(self, key, bound):
+        x = jax.random.normal(key, (2,))
+        y = jax.pure_callback(_refusing_the_tail, x, x, vmap_method="expand_dims")
+        return ntk.Inequality(jnp.tanh(y).sum(), 3.0)
+
+
+def an_error_on_one_device():
+    mesh = Mesh(np.array(jax.devices()[:2]), ("x",))
+
+    def refusing(x):
+        return jax.pure_callback(_refusing_the_tail, x, x)
+
+    with pytest.raises(jax.errors.JaxRuntimeError, match="not there"):
+        Crew(mesh, 1).map(refusing, [np.float32(0), np.float32(7)], runs="briefly")
+    hunt = functools.partial(ntk.falsify, Refusing(), effort=4, draws=20, progress=False)
+    alone, spread = hunt(), hunt(mesh=mesh)
+    assert (spread.verdict, spread.evidence) == ("inconclusive", alone.evidence)
 
 
 if __name__ == "__main__":

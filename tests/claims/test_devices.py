@@ -5,7 +5,9 @@ import sys
 import pytest
 
 
-@pytest.mark.parametrize("work", ["batched_linear_algebra", "compiled_loops"])
+@pytest.mark.parametrize(
+    "work", ["batched_linear_algebra", "compiled_loops", "an_error_on_one_device"]
+)
 def test_it_neither_hangs_nor_changes_on_many_devices(work, pytestconfig):
     done = subprocess.run(
         [sys.executable, "-m", "tests.claims.on_devices", work],

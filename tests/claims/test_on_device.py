@@ -16,7 +16,7 @@ from ntk_consistency._claims._climb import Bank, Dice
 from ntk_consistency._claims._methods._search import _method, _plan
 from ntk_consistency._claims._methods._search._starts import _low_quantile, varied_starts
 from ntk_consistency._claims._program import _variants
-from ntk_consistency._interpreter import Cost, _crew
+from ntk_consistency._interpreter import Cost, _crew, measure
 
 
 @pytest.fixture
@@ -121,6 +121,27 @@ def test_the_bar_moves_within_a_phase_and_ctrl_c_ends_the_search(monkeypatch, ca
         ntk.verify(Smooth(), method="search")
     assert amounts == pytest.approx([128] * 3)
     assert len(calls) <= 4
+
+
+class Looping(ntk.Claim):
+    def draw(self, key, bound):
+        x = jax.random.normal(key, (8,))
+        _, y = jax.lax.while_loop(
+            lambda s: s[0] < 3000 + x[0], lambda s: (s[0] + 1, jax.numpy.sin(s[1]) + x), (0.0, x)
+        )
+        return ntk.Inequality((y - x).sum(), 9.0)
+
+
+def test_a_call_stays_short_when_the_claim_has_a_long_loop(monkeypatch):
+    def planned(read, *arguments):
+        _plan.planned(read, *arguments)
+        step = read.crew.width * read.starts * measure(read.graph.jaxpr, trips=3000).time
+        assert (read.stride - 1) * step < _plan.LONGEST_CALL
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(_method, "planned", planned)
+    with pytest.raises(KeyboardInterrupt):
+        ntk.falsify(Looping(), draws=4, progress=False)
 
 
 def test_the_length_of_a_call_changes_no_result(monkeypatch):

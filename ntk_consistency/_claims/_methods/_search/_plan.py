@@ -36,7 +36,7 @@ class Plan(NamedTuple):
     starts: int  # the rows of a team, which set the compiled shape
     teams: int
     abreast: int  # the teams that a CPU takes at once, since few rows are mostly overhead
-    stride: int  # the most steps in one call
+    each: float  # the time of one evaluation
     steps: int  # evaluations of each row, in all rounds together
     most_steps: int  # if it is still gaining by then
     with_slopes: bool
@@ -46,6 +46,11 @@ class Plan(NamedTuple):
     @property
     def rows(self) -> int:
         return self.teams * self.starts
+
+    @property
+    def stride(self) -> int:
+        """The most steps in one call."""
+        return math.ceil(LONGEST_CALL / (self.abreast * self.starts * self.each))
 
     @property
     def is_empty(self) -> bool:
@@ -84,7 +89,7 @@ def plan_of(
         starts=starts,
         teams=teams,
         abreast=abreast,
-        stride=math.ceil(LONGEST_CALL / (abreast * starts * each)),
+        each=each,
         steps=int(evaluations / (teams * starts)),
         most_steps=int((evaluations + more) / (teams * starts)),
         with_slopes=with_slopes,
@@ -100,18 +105,18 @@ def planned(read: Reader, request: Request, rng: np.random.Generator) -> Plan:
         cost = measure(read.graph.jaxpr, trips=trips)
         plan = plan_of(read.size, cost, request.effort, request.share, request.mesh)
         read.most_trips = int(trips * np.clip(SEARCHING / plan.starts / cost.time, 4, 2**11))
-        read.trips, read.is_long, read.stride = trips, plan.is_long, plan.stride
+        read.trips, read.is_long = trips, plan.is_long
         read.has_slopes &= plan.with_slopes
         return plan
 
     plan = with_trips(_TRIP_LIMITS[0])
-    read.starts, read.crew = (
-        plan.starts,
-        Crew(request.mesh, min(plan.teams, _FILLING), plan.abreast),
-    )
-    if not read.has_loop or plan.is_empty:
-        return plan
-    return with_trips(_trips_to_allow(read, rng))._replace(starts=plan.starts, teams=plan.teams)
+    read.starts = plan.starts
+    read.crew = Crew(request.mesh, min(plan.teams, _FILLING), plan.abreast)
+    if read.has_loop and not plan.is_empty:
+        longer = with_trips(_trips_to_allow(read, rng))  # which compiles the first plan's shape
+        plan = longer._replace(starts=plan.starts, teams=plan.teams, abreast=plan.abreast)
+    read.stride = plan.stride
+    return plan
 
 
 def _trips_to_allow(read: Reader, rng: np.random.Generator) -> int:

@@ -96,8 +96,9 @@ class Reader:
                 if steps * len(waves) > self.stride:  # so that the bar moves, and Ctrl-C is heard
                     wave.wait()
                 advance(count / steps * wave.count / len(teams))
-        self.evaluations += steps * len(teams) * self.starts
-        return [one for wave in waves for one in wave.fetched(lambda team: part(team.state))]
+        parts = [one for wave in waves for one in wave.fetched(lambda team: part(team.state))]
+        self.evaluations += steps * len(teams) * self.starts  # only now, as a callback may raise
+        return parts
 
     def _apply(self, wave: Wave, walk: Walk, span: np.ndarray) -> None:
         has_slopes, inputs = (
