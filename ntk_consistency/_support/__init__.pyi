@@ -27,6 +27,7 @@ from ._memory import tile_entries as tile_entries
 from ._mesh import as_mesh as as_mesh
 from ._mesh import collect as collect
 from ._mesh import distribute as distribute
+from ._mesh import in_every_process as in_every_process
 from ._mesh import on_host as on_host
 from ._mesh import replicate as replicate
 from ._progress import progress_bar as progress_bar

@@ -78,5 +78,12 @@ def collect(tree: PyTree, mesh: Mesh | None) -> PyTree:
     return jax.tree.map(local, whole)
 
 
+def in_every_process(is_so: bool, mesh: Mesh | None) -> bool:
+    """One answer for all, since processes that make different calls wait for each other forever."""
+    if mesh is None:
+        return is_so
+    return bool(collect(distribute(np.full(mesh.size, is_so), mesh), mesh).all())
+
+
 def _identity(tree: PyTree) -> PyTree:
     return tree

@@ -5,6 +5,7 @@ from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
+from jax.sharding import Mesh
 from jaxtyping import Array
 
 from .._engines import Sample
@@ -30,7 +31,13 @@ def as_plan(steps: Any, radius: Any, stop: bool, monitor: Any, dtype: np.dtype) 
     return Plan(steps, radius, bool(stop), monitor, calls_users_code=monitor is not None)
 
 
-def run_descent(build: Callable[..., Descent], arguments: tuple, plan: Plan, progress: bool) -> Run:
+def run_descent(
+    build: Callable[..., Descent],
+    arguments: tuple,
+    plan: Plan,
+    progress: bool,
+    mesh: Mesh | None = None,
+) -> Run:
     if not (plan.stop_at_radius or progress):
         return run_at_once(build, arguments, plan)
     if is_traced(arguments, plan.radius, jnp.zeros(())):
@@ -38,4 +45,4 @@ def run_descent(build: Callable[..., Descent], arguments: tuple, plan: Plan, pro
             "stop_at_radius and progress need concrete arrays, so they cannot be used under jit or "
             "vmap, or in a traced draw. Leave them out: radius alone selects `best`."
         )
-    return run_in_chunks(build, arguments, plan, progress=progress)
+    return run_in_chunks(build, arguments, plan, progress, mesh)

@@ -98,4 +98,4 @@ def train_limit(
     mesh = as_mesh(mesh)
     recipe = choose_limit_product(n, d, steps=plan.steps, itemsize=dtype.itemsize, mesh=mesh)
     arguments, plan = replicate(((sample, rho, recipe), plan), mesh)
-    return collect(run_descent(LimitDescent, arguments, plan, progress), mesh)
+    return collect(run_descent(LimitDescent, arguments, plan, progress, mesh), mesh)

@@ -10,9 +10,10 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.sharding import Mesh
 from jaxtyping import Array, Bool, Float, Int, PyTree
 
-from .._support import progress_bar, require_memory, retraced, trace_anew
+from .._support import in_every_process, progress_bar, require_memory, retraced, trace_anew
 
 Model = TypeVar("Model")
 _LONGEST_CHUNK = 256
@@ -205,7 +206,7 @@ def _chunk_visitor(descent: Descent, plan: Plan, first: _Carry) -> Callable[...,
 
 
 def run_in_chunks(
-    build: Callable[..., Descent], arguments: tuple, plan: Plan, *, progress: bool
+    build: Callable[..., Descent], arguments: tuple, plan: Plan, progress: bool, mesh: Mesh | None
 ) -> Run:
     """The same run, returning to the host a few times a second to show progress or to stop."""
     with progress_bar("training", plan.steps, show=progress) as advance:
@@ -220,7 +221,7 @@ def run_in_chunks(
             chunks.append(jax.tree.map(lambda leaf, k=count: np.asarray(leaf)[:k].copy(), records))
             advance(count - (visited == 0))
             visited += count
-            if time.monotonic() - began < 0.2:
+            if in_every_process(time.monotonic() - began < 0.2, mesh):
                 length = min(2 * length, _LONGEST_CHUNK)
     records = jax.tree.map(lambda *parts: np.concatenate(parts), *chunks)
     return _compiled(_finish, plan)(descent, carry, records)

@@ -126,7 +126,7 @@ def train(
     if not (is_built_in and is_paper_network(net)):
         plan = plan._replace(calls_users_code=True)
     arguments, plan = replicate(((*objective, stepper, batches), plan), mesh)
-    run = run_descent(PrimalDescent, arguments, plan, progress)
+    run = run_descent(PrimalDescent, arguments, plan, progress, mesh)
     if mesh is None:
         return run
     arrays, others = eqx.partition(run, eqx.is_array)

@@ -158,8 +158,8 @@ def test_starts_from_dice_have_the_law_of_those_from_a_generator():
     cut, drawn = np.reshape(cut, (-1, size)), varied_starts(rng, 20_000, size)
     assert len(np.unique(cut, axis=0)) > 0.98 * len(cut)
     measures = [np.mean, np.ptp, lambda rows, axis: abs(rows).min(axis)]
-    for measure, rows in itertools.product(measures, [cut[::2], cut[1::2]]):
-        by_row = functools.partial(measure, axis=1)
+    for statistic, rows in itertools.product(measures, [cut[::2], cut[1::2]]):
+        by_row = functools.partial(statistic, axis=1)
         assert stats.ks_2samp(by_row(rows), by_row(drawn)).statistic < 0.03
 
 

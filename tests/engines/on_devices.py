@@ -1,6 +1,8 @@
 """Run by test_devices.py in fresh processes: `python -m ... DEVICES [PROCESS PORT]`."""
 
+import itertools
 import sys
+import types
 
 import jax
 import jax.numpy as jnp
@@ -8,6 +10,7 @@ from numpy.testing import assert_allclose
 
 import ntk_consistency as ntk
 from ntk_consistency._engines import forced
+from ntk_consistency._train import _loop
 from tests import plain
 
 
@@ -78,6 +81,8 @@ if __name__ == "__main__":
             cluster_detection_method="deactivate",
             coordinator_bind_address=address,
         )
+        # By their clocks, every call is quick in one process and slow in the other.
+        _loop.time = types.SimpleNamespace(monotonic=itertools.count(0, int(sys.argv[2])).__next__)
         mesh = jax.make_mesh((jax.device_count(),), ("units",))
         compare(mesh, [("tiled", 5, {"progress": True})])
         compare_limit(mesh, [(["stored"], {"progress": True}), (["tiles"], {})])
