@@ -77,7 +77,7 @@ def grid(dtype, size, shapes=GRID):
 def random_shapes(dtype, size):
     """Nothing is tuned on them. n·m, n/m and d are log-uniform."""
     low, high = np.log([1e6, 0.01, 3]), np.log([1e7, 100, 500])
-    drawn = np.exp(np.random.default_rng(1).uniform(low, high, (10, 3)))
+    drawn = np.exp(np.random.default_rng(2).uniform(low, high, (10, 3)))
     shapes = [(int((nm * r) ** 0.5), int((nm / r) ** 0.5), int(d)) for nm, r, d in drawn]
     yield from grid(dtype, size, shapes)
 

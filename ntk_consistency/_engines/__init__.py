@@ -7,7 +7,6 @@ from ._dual_choice import choose_limit_product as choose_limit_product
 from ._engine import Engine as Engine
 from ._engine import Sample as Sample
 from ._engine import Units as Units
-from ._engine import shareable as shareable
 from ._forced import forced as forced
 from ._gram import FeatureProduct as FeatureProduct
 from ._gram import KernelProduct as KernelProduct

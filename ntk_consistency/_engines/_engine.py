@@ -51,6 +51,10 @@ class Engine(eqx.Module):
         """Whether it transposes m units into rows. A loop that stores them so pays for neither."""
         return False
 
+    def padded_width(self, m: int) -> int:
+        """How many units it would rather have, of which the added ones have coefficient 0."""
+        return shareable(m)
+
     def __call__(
         self, units: Units, axes: Axes, needs_gradient: Bool[Array, ""], slopes: Slopes
     ) -> tuple[Float[Array, " n"], Float[Array, "d m"]]:

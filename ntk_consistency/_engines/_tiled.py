@@ -12,43 +12,55 @@ from .._support import dot, even_tile, join, on_cpu, scan, split, tile_entries
 from ._engine import Axes, Engine, Sample, Slopes, Units, shareable, summed
 
 # On a CPU: small enough to stay in the last cache, and large enough to share among threads.
-_TILE_BYTES = 2**23
+_TILE_BYTES = 2**24
 _LARGE = 2**19  # activations in a tile: below this, a branch or a fold only adds to compiling
 
 
 class Tiled(Engine):
     def prefers_rows(self, m: int) -> bool:
-        # On a CPU the gradient's product is faster so, unless its result is small, or its rows
-        # are shallow and in float32: there XLA has a faster kernel for xᵀ·gated.
+        # A gradient in rows is slower while they are short, but saves turning the weights.
+        return self._has_units_first(m) or (on_cpu() and self.sample.x.shape[1] >= 128)
+
+    def padded_width(self, m: int) -> int:
+        return shareable(m) if self._has_units_first(m) else m
+
+    def _has_units_first(self, m: int) -> bool:
+        """In the activations. On a CPU a product in float32 is faster with its long side last."""
         x = self.sample.x
-        return on_cpu() and m >= 256 and (x.shape[1] >= 48 or x.dtype != jnp.float32)
+        if x.dtype != jnp.float32:
+            return on_cpu() and m >= 256
+        return on_cpu() and m < self._tile_height(m) and x.shape[1] >= 32
 
     def evaluate(
         self, units: Units, axes: Axes, needs_gradient: Bool[Array, ""], slopes: Slopes
     ) -> tuple[Float[Array, " n"], Float[Array, "d m"]]:
         n, m = len(self.sample.y), len(units.coefficients)
-        height, in_rows = self._tile_height(m), self.prefers_rows(m)
-        height = height if in_rows else shareable(height)
+        in_rows, units_first = self.prefers_rows(m), self._has_units_first(m)
+        height = self._tile_height(m) if units_first else shareable(self._tile_height(m))
         if in_rows:  # outside the loop, where XLA cancels it against the caller's
             units = jax.tree.map(jnp.transpose, units)
-        zeros = jnp.zeros_like(units.weights)
+        zeros = functools.partial(jnp.zeros_like, units.weights)
 
         def visit(sums: Array, tile: Sample) -> tuple[Array, Array]:
-            logits, closed = forward(units, tile.x, in_rows=in_rows)
+            # Inside the loop, where XLA folds it into the product.
+            factor = units if in_rows == units_first else jax.tree.map(jnp.transpose, units)
+            logits, closed = forward(factor, tile.x, in_rows=units_first)
             logits = summed(logits, axes)
             pulls = slopes(logits, tile.y, tile.weight)
             # These wait for the logits, so they can overwrite the preactivations.
-            gated = jnp.where(closed, 0, pulls if in_rows else pulls[:, None])
+            gated = jnp.where(closed, 0, pulls if units_first else pulls[:, None])
 
             def product() -> Array:
-                return dot(gated, tile.x) if in_rows else dot(tile.x.T, gated)
+                if in_rows:
+                    return dot(gated if units_first else gated.T, tile.x)
+                return dot(tile.x.T, gated)
 
             if gated.size < _LARGE:
                 return sums + product(), logits
-            return sums + jax.lax.cond(needs_gradient, product, lambda: zeros), logits
+            return sums + jax.lax.cond(needs_gradient, product, zeros), logits
 
         tiles = jax.tree.map(lambda leaf: split(leaf, height), self.sample)
-        sums, logits = scan(visit, zeros, tiles)
+        sums, logits = scan(visit, zeros(), tiles)
         scaled = (sums * units.coefficients[:, None]).T if in_rows else sums * units.coefficients
         return join(logits, n), scaled
 

@@ -13,7 +13,7 @@ import optax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array, Bool, Float, PyTree
 
-from .._engines import Engine, Sample, Units, shareable
+from .._engines import Engine, Sample, Units
 from .._model import (
     Linearized,
     Model,
@@ -238,7 +238,7 @@ class NetworkObjective(Objective):
     def _padded_units(self, array: Array) -> Array:
         """Units of coefficient 0 are added, until devices or threads divide their number."""
         if self.mesh is None:
-            return split(array, shareable(len(array)))[0]
+            return split(array, self.engine.padded_width(len(array)))[0]
         return self._spread(_padded(array, self.mesh, "constant"))
 
     def _spread(self, array: Array) -> Array:

@@ -81,7 +81,7 @@ def test_ties_in_the_plane(engine, frozen, x, weights, seed):
         ("sweep", 1061, 67, 2),
         ("unrolled", 19, 17, 4),
         ("tiled", 5, 4099, 131),
-        ("tiled", 301, 4099, 61),  # two tiles, whose activations are folded
+        ("tiled", 601, 4099, 61),  # two tiles, whose activations are folded
         ("tiled", 4099, 251, 7),  # one that is folded, with the units in columns
         ("packed", 301, 8209, 5),  # several tiles each way
         ("packed", 97, 7, 787),
@@ -92,6 +92,31 @@ def test_ties_in_the_plane(engine, frozen, x, weights, seed):
 def test_sizes_that_no_tile_divides(engine, n, m, d):
     net, (x, y) = plain.network(m, d, moved=0.1), plain.sample(n, d)
     assert_matches_plain(engine, net, x, y, steps=4, frozen=engine in ("dual", "features"))
+
+
+@pytest.mark.parametrize(
+    ("n", "m", "d", "frozen"),
+    [
+        (2053, 2053, 7, False),  # weights in columns, in two tiles
+        (1061, 4099, 131, True),  # in rows, with the examples first in the activations
+        (4099, 1061, 37, False),  # in rows, with the units first
+    ],
+)
+def test_each_layout_of_float32(n, m, d, frozen):
+    # On a lattice every preactivation is exact, so no gate depends on the rounding.
+    rng = np.random.default_rng(0)
+    x, y = rng.integers(-2, 3, (n, d)) / 32, rng.choice([-1.0, 1.0], n)
+    signs, weights = rng.choice([-1, 1], m), rng.integers(-4, 5, (m, d)) / 2
+    narrow, wide = (
+        ntk.Network(signs=signs, init_weights=weights.astype(dtype), rho=1.0)
+        for dtype in (np.float32, np.float64)
+    )
+    with forced("tiled"):
+        run = ntk.train(narrow, x.astype(np.float32), y, steps=1, frozen=frozen)
+    risks, path = plain.descend(wide, x, y, 1, frozen=frozen)
+    assert run.risks.dtype == np.float32
+    assert_allclose(run.risks, risks, rtol=1e-5)
+    assert_allclose(run.last.displacement, path[-1], rtol=0, atol=1e-5 * abs(path[-1]).max())
 
 
 @pytest.mark.parametrize(("engine", "d"), [("packed", 5), ("unrolled", 3)])
