@@ -24,7 +24,7 @@ def choose_engine(n: int, m: int, d: int) -> type[Engine]:
         return Tiled
     if d <= SHALLOW:
         # Tiles in the cache beat the unrolled loop, but smaller runs are often many under vmap.
-        fills_a_tile = 2**19 < n * m <= 2**22
+        fills_a_tile = 2**19 < n * m <= 2**23
         return Unrolled if min(n, m) >= 32 and not fills_a_tile else Tiled
     # Enough examples to fill its tiles, enough work to repay a table, and a table that is cached.
-    return Packed if n >= 512 and m >= 6000 and 16 <= d <= 256 else Tiled
+    return Packed if n >= 512 and m >= 6000 and 16 <= d <= 128 else Tiled
