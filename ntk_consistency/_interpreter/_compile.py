@@ -79,7 +79,7 @@ def _program(
 
     def run(*arrays: Any) -> Any:
         args = eqx.combine(arrays, static)
-        return deadlock_free(function)(*args) if is_cpu else function(*args)
+        return with_rule(function, _for_a_cpu if is_cpu else _with_one_batch_axis)(*args)
 
     if mesh is not None:
         parts = PartitionSpec(mesh.axis_names)
@@ -120,7 +120,34 @@ def deadlock_free(function: Callable[..., Any]) -> Callable[..., Any]:
     The groups of a convolution, which `vmap` makes of a batch of filters, also go one at a time.
     XLA would multiply each filter with every group, and throw most of that away.
     """
-    return with_rule(function, lambda each: _one_at_a_time(each) or _group_by_group(each))
+    return with_rule(function, _for_a_cpu)
+
+
+def _for_a_cpu(equation: JaxprEqn) -> Callable[..., Sequence[Any]] | None:
+    return _one_at_a_time(equation) or _group_by_group(equation) or _with_one_batch_axis(equation)
+
+
+def _with_one_batch_axis(equation: JaxprEqn) -> Callable[..., Sequence[Any]] | None:
+    """In JAX 0.10, XLA aborts the process on a product whose three batch axes were rotated."""
+    if equation.primitive is not lax.dot_general_p:
+        return None
+    contracted, batched = equation.params["dimension_numbers"]
+    if len(batched[0]) < 3:
+        return None
+
+    def merged(array: Any, side: int) -> tuple[Any, tuple[int, ...]]:
+        others = [axis for axis in range(array.ndim) if axis not in batched[side]]
+        size = math.prod(array.shape[axis] for axis in batched[side])
+        stack = array.transpose(*batched[side], *others)
+        stack = stack.reshape(size, *(array.shape[axis] for axis in others))
+        return stack, tuple(1 + others.index(axis) for axis in contracted[side])
+
+    def product(left: Any, right: Any) -> list[Any]:
+        stacks, axes = zip(merged(left, 0), merged(right, 1), strict=True)
+        (output,) = bind(equation, stacks, dimension_numbers=(axes, ((0,), (0,))))
+        return [output.reshape(shape_of(equation.outvars[0]))]
+
+    return product
 
 
 def _group_by_group(equation: JaxprEqn) -> Callable[..., Sequence[Any]] | None:

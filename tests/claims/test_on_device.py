@@ -11,12 +11,13 @@ import pytest
 from scipy import stats
 
 import ntk_consistency as ntk
+from corpus.false_claims import RechtRe
 from corpus.on_device import AnyShift, Cyclic, FarTail, Smooth, Table
 from ntk_consistency._claims._climb import Bank, Dice
 from ntk_consistency._claims._methods._search import _method, _plan
 from ntk_consistency._claims._methods._search._starts import _low_quantile, varied_starts
 from ntk_consistency._claims._program import _variants
-from ntk_consistency._interpreter import Cost, _crew, measure
+from ntk_consistency._interpreter import Cost, _compile, _crew, measure
 
 
 @pytest.fixture
@@ -121,6 +122,31 @@ def test_the_bar_moves_within_a_phase_and_ctrl_c_ends_the_search(monkeypatch, ca
         ntk.verify(Smooth(), method="search")
     assert amounts == pytest.approx([128] * 3)
     assert len(calls) <= 4
+
+
+@pytest.mark.parametrize("is_cpu", [True, False])
+@pytest.mark.parametrize("formula", ["abcij,abcjk->bcaik", "iabjc,cjkab->abcik", "abcj,cjba->cab"])
+def test_a_product_with_three_batch_axes_compiles(formula, is_cpu, monkeypatch):
+    sizes, rng = dict(zip("abcijk", (5, 6, 7, 2, 3, 4), strict=True)), np.random.default_rng(0)
+    left, right = (
+        rng.integers(9, size=[sizes[axis] for axis in axes]).astype(np.float32)
+        for axes in formula.partition("->")[0].split(",")
+    )
+
+    def total(left, right, xp=jax.numpy):
+        if formula.startswith("abcij"):  # as nested calls of vmap write it
+            return (xp.moveaxis(left, 0, 2) @ xp.moveaxis(right, 0, 2)).sum(axis=2)
+        return xp.einsum(formula, left, right).sum(axis=2)
+
+    monkeypatch.setattr(_compile, "on_cpu", lambda mesh: is_cpu)
+    found = _compile.compiled(total, runs="briefly")(left, right)
+    np.testing.assert_array_equal(found, total(left, right, np))
+
+
+@pytest.mark.slow
+def test_teams_side_by_side_refute_recht_and_re():
+    result = ntk.falsify(RechtRe(), progress=False)
+    assert (result.verdict, result.evidence.confirmed) == ("refuted", True)
 
 
 class Looping(ntk.Claim):
