@@ -47,7 +47,8 @@ from ._variants import Read, Variant, of_variants
 
 _COSTLY_DRAW = 2**26  # entries computed; from here on even one draw repays a full compilation
 _WORK_OF_A_CALL, _DRAWS_OF_A_CALL = 2**25, 2**17  # on a CPU: enough to hide the cost of calling
-_MARGIN, _JOINED, _USUAL_DRAWS = 1e-10, 16, 1000
+_MARGIN, _JOINED = 1e-10, 16
+_MANY_DRAWS = 2**16  # a small δ takes so many, and code that is not optimised must bear them
 
 
 class _Facts(NamedTuple):
@@ -217,7 +218,7 @@ class TracedProgram(Program):
         """Of the claim alone, so that a draw replays. A long run has a program of its own."""
         if self.cost.work >= _COSTLY_DRAW:
             return "long"
-        is_light = self.ignores_key or not is_long_run(self.cost, _USUAL_DRAWS)
+        is_light = self.ignores_key or not is_long_run(self.cost, _MANY_DRAWS)
         return "briefly" if is_light and not self._has_search else "awhile"
 
     def _restored(self, parts: Sequence[Inequality], index: Any = ()) -> Inequality:
