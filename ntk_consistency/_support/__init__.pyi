@@ -1,5 +1,6 @@
 from ._arrays import computed_once as computed_once
 from ._arrays import dot as dot
+from ._arrays import either as either
 from ._arrays import even_tile as even_tile
 from ._arrays import join as join
 from ._arrays import lengths_and_directions as lengths_and_directions

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax.sharding import Mesh
-from jaxtyping import Array, Float, Int, Shaped
+from jaxtyping import Array, Bool, Float, Int, PyTree, Shaped
 
 from ._memory import tile_entries
 
@@ -56,6 +56,10 @@ def take(values: Array, indices: Int[Array, "*m"], *, axis: int = -1) -> Array:
     """`jnp.take`, for indices known to be in range."""
     place = (*[slice(None)] * (axis % values.ndim), indices)
     return values.at[place].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+def either(is_first: Bool[Array, ""], first: PyTree, second: PyTree) -> PyTree:
+    return jax.tree.map(lambda *leaves: jnp.where(is_first, *leaves), first, second)
 
 
 def even_tile(total: int, largest: int) -> int:

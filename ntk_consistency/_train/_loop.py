@@ -13,7 +13,7 @@ import numpy as np
 from jax.sharding import Mesh
 from jaxtyping import Array, Bool, Float, Int, PyTree
 
-from .._support import in_every_process, progress_bar, require_memory, retraced, trace_anew
+from .._support import either, in_every_process, progress_bar, require_memory, retraced, trace_anew
 
 Model = TypeVar("Model")
 _LONGEST_CHUNK = 256
@@ -99,10 +99,6 @@ class _Carry(NamedTuple):
     done: Bool[Array, ""]
 
 
-def _where(condition: Array, this: PyTree, other: PyTree) -> PyTree:
-    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), this, other)
-
-
 def _first_carry(descent: Descent) -> _Carry:
     state, zero = descent.start(), jnp.zeros((), jnp.int32)
     best = _Best(state.point, state.distance, jnp.full_like(state.distance, jnp.inf), zero)
@@ -121,11 +117,11 @@ def _visit(descent: Descent, plan: Plan, carry: _Carry) -> tuple[_Carry, PyTree]
     best = jax.lax.cond(improves, lambda: present, lambda: carry.best)
     # Always true. It makes the move wait for the copy above, so that XLA can move in place.
     goes_on &= best.step >= 0
-    point = _where(goes_on, point, state.point)
+    point = either(goes_on, point, state.point)
     distance = jnp.where(goes_on, descent.distance(point, memory), state.distance)
     if plan.stop_at_radius:
         goes_on &= ~(distance > plan.radius)
-        point, distance = _where(goes_on, (point, distance), state[:2])
+        point, distance = either(goes_on, (point, distance), state[:2])
     carry = _Carry(State(point, distance, memory), best, carry.step + 1, ~goes_on)
     return carry, (risk, state.distance, monitored)
 

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from ..._support import either
 from ._dice import Dice
 from ._moves import Move, Rows
 from ._terrain import Reading, Scalar
@@ -152,4 +153,4 @@ class Breeding(Move):
         probes = self.region.project(probes)
         anew = dataclasses.replace(self, lot=noise.random(())).init(probes)
         going_on = _BreedingState(points, probes, heights[kept], record, waited, age, state.luck)
-        return jax.tree.map(lambda *either: jnp.where(is_over, *either), anew, going_on)
+        return either(is_over, anew, going_on)

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, UInt32
 
+from ...._support import either
 from ..._program import TapedTrace
 from ._particles import IS_REDRAW, Particles, Stage, advance
 
@@ -114,9 +115,9 @@ def _judged(now: Climber, orders: Orders) -> Climber:
     is_counted = jnp.where(counted_after < 0, ~is_pilot, passed >= counted_after)
     own = now.stage._replace(level=jnp.where(is_stalled, now.stage.level, level))
     return now._replace(
-        stage=_either(is_pilot, own, fixed),
+        stage=either(is_pilot, own, fixed),
         counted_after=counted_after,
-        counted=_either(counts, now.particles, now.counted),
+        counted=either(counts, now.particles, now.counted),
         shares=now.shares.at[passed + 1].set(share * jnp.where(is_stalled, 1, passing)),
         stalls=jnp.where(is_stalled, now.stalls + 1, 0),
         estimate=jnp.where(counts, share * violated, now.estimate),
@@ -124,7 +125,3 @@ def _judged(now: Climber, orders: Orders) -> Climber:
         ratio_at_q=jnp.where(is_at_q, now.particles.ratio[place], now.ratio_at_q),
         is_done=is_last | (is_counted & ~jnp.isnan(score_at_q)),
     )
-
-
-def _either(is_first: Array, first: Any, second: Any) -> Any:
-    return jax.tree.map(lambda *parts: jnp.where(is_first, *parts), first, second)
